@@ -1,0 +1,43 @@
+"""One image with the intermediate arrays that several families share."""
+
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from regionseek.features.grid import block_counts
+from regionseek.features.segmentation import fill_objects, find_edges
+
+# Every block, and every pixel pair of the half-size edge map, needs some pixels.
+SHORTEST_SIDE = 12
+SQUARE_SIDE = 48
+
+
+class Frame:
+    def __init__(self, pixels: np.ndarray) -> None:
+        height, width = pixels.shape[:2]
+        if min(height, width) < SHORTEST_SIDE:
+            size = max(width, SHORTEST_SIDE), max(height, SHORTEST_SIDE)
+            pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_NEAREST_EXACT)
+        self.pixels = pixels
+        self.grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+
+    @cached_property
+    def half(self) -> np.ndarray:
+        height, width = self.grey.shape[0] // 2, self.grey.shape[1] // 2
+        return cv2.resize(self.pixels[: height * 2, : width * 2], (width, height), interpolation=cv2.INTER_AREA)
+
+    @cached_property
+    def square(self) -> np.ndarray:
+        """48x48 RGB. Halving is much faster than shrinking by an uneven ratio, so large images start from `half`."""
+        source = self.half if min(self.grey.shape) >= 4 * SQUARE_SIDE else self.pixels
+        return cv2.resize(source, (SQUARE_SIDE, SQUARE_SIDE), interpolation=cv2.INTER_AREA)
+
+    @cached_property
+    def mask(self) -> np.ndarray:
+        return fill_objects(find_edges(self.grey))
+
+    @cached_property
+    def hsv_counts(self) -> np.ndarray:
+        """(10, 16, 16, 16): fine enough to be summed into both the joint and the per-channel histograms."""
+        return block_counts(cv2.cvtColor(self.pixels, cv2.COLOR_RGB2HSV_FULL), (16, 16, 16))

@@ -1,0 +1,58 @@
+"""Shape of the whole image: how edges continue into one another, and where they lie."""
+
+import cv2
+import numpy as np
+
+from regionseek.features.frame import SQUARE_SIDE, Frame
+from regionseek.features.grid import BYTE_SCALE
+
+DIMENSIONS = 256  # 254 values, padded because FAISS scans multiples of 16 faster
+PAIR_SHARE = 0.75  # of the squared length; the layout has the rest
+PAIR_STEP = 2
+STRENGTH_STEPS = (16, 56, 160)  # Sobel magnitudes that part flat, weak, medium and strong
+DIRECTIONS = 4
+CODES = 1 + len(STRENGTH_STEPS) * DIRECTIONS
+LAYOUT_DIRECTIONS = 8
+
+_LEVEL = np.searchsorted(STRENGTH_STEPS, np.arange(256), side="right")
+# Flat pixels get 0, and the direction is added only to the others.
+_FIRST_CODE = np.where(_LEVEL > 0, 1 + (_LEVEL - 1) * DIRECTIONS, 0).astype(np.uint8)
+_UNORDERED = np.triu_indices(CODES)
+_THIRD = np.arange(SQUARE_SIDE) * 3 // SQUARE_SIDE
+_FIRST_BIN = ((_THIRD[:, None] * 3 + _THIRD) * LAYOUT_DIRECTIONS).ravel()
+
+
+def edge_pairs(half: np.ndarray) -> np.ndarray:
+    """(182,): how often two edge codes (direction and strength) lie side by side, and one above the other."""
+    dx, dy = cv2.spatialGradient(half)
+    strength, angle = cv2.cartToPolar(dx.astype(np.float32), dy.astype(np.float32))
+    codes = cv2.LUT(cv2.convertScaleAbs(strength), _FIRST_CODE)
+    direction = cv2.convertScaleAbs(angle, alpha=DIRECTIONS / np.pi) & (DIRECTIONS - 1)
+    codes += direction * (codes > 0)
+    counts = []
+    for pair in (codes[:, PAIR_STEP:], codes[:, :-PAIR_STEP]), (codes[PAIR_STEP:], codes[:-PAIR_STEP]):
+        ordered = cv2.calcHist(pair, (0, 1), None, (CODES, CODES), (0, CODES) * 2)
+        counts.append((ordered + np.tril(ordered, -1).T)[_UNORDERED])
+    return np.concatenate(counts)
+
+
+def edge_layout(square: np.ndarray) -> np.ndarray:
+    """(72,): gradient strength by direction in each block of a small grey square."""
+    dx, dy = (cv2.Sobel(square, cv2.CV_32F, *order, ksize=1) for order in ((1, 0), (0, 1)))
+    strength, angle = (plane.ravel() for plane in cv2.cartToPolar(dx, dy))
+    position = angle * (LAYOUT_DIRECTIONS / np.pi)
+    below = position.astype(np.intp)
+    above_share = strength * (position - below)
+    bins = 9 * LAYOUT_DIRECTIONS
+    lower = np.bincount(_FIRST_BIN + (below & (LAYOUT_DIRECTIONS - 1)), strength - above_share, bins)
+    return lower + np.bincount(_FIRST_BIN + (below + 1 & (LAYOUT_DIRECTIONS - 1)), above_share, bins)
+
+
+def edge_shape(frame: Frame) -> np.ndarray:
+    """uint8 (1, 256): square roots of the pair and layout frequencies."""
+    pairs = edge_pairs(cv2.cvtColor(frame.half, cv2.COLOR_RGB2GRAY))
+    layout = edge_layout(cv2.cvtColor(frame.square, cv2.COLOR_RGB2GRAY))
+    shares = np.concatenate([pairs * (PAIR_SHARE / pairs.sum()), layout * ((1 - PAIR_SHARE) / max(layout.sum(), 1))])
+    vector = np.zeros((1, DIMENSIONS), np.uint8)
+    vector[0, : len(shares)] = np.rint(np.sqrt(shares) * BYTE_SCALE)
+    return vector
