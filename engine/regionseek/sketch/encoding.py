@@ -1,0 +1,92 @@
+"""Fit the axes to a segment's vectors and store their sketches as bytes."""
+
+import numpy as np
+
+from regionseek.features.families import Family
+from regionseek.features.grid import BLOCKS, WINDOW_BLOCKS, WINDOWS
+
+TILE = 256  # images stored side by side, so that a sweep handles them with vector instructions
+FIT_SAMPLE = 8192
+CHUNK = 1024
+# Share of a vector's length that covers float32 error, which the remainder's square root magnifies.
+FLOAT_SLACK = 0.002
+
+
+def layout(family: Family, rows: int, slots: int) -> np.dtype:
+    """The sketch file is one record of this type."""
+    tiles, size, windows = -(-rows // TILE), family.sketch_size, len(WINDOWS) if slots == BLOCKS else 0
+    return np.dtype(
+        [
+            ("codes", "u1", (slots, tiles, size, TILE)),  # a sketch value is low + step * code
+            ("window_codes", "u1", (tiles, windows, TILE)),  # a window's length is in [code, code + 1] * its step
+            ("axes", "<f4", (family.dimensions, size - 1)),
+            ("low", "<f4", (size,)),
+            ("step", "<f4", (size,)),
+            ("window_step", "<f4", (windows,)),
+            ("slack", "<f4"),  # no stored sketch is further than this from the true one
+        ]
+    )
+
+
+def project(vectors: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    """(n, axes + 1) sketches of float vectors (n, dimensions)."""
+    along = vectors @ axes
+    remainder = np.einsum("nd,nd->n", vectors, vectors) - np.einsum("na,na->n", along, along)
+    return np.column_stack([along, np.sqrt(np.maximum(remainder, 0))])
+
+
+def encode(family: Family, vectors: np.ndarray) -> np.ndarray:
+    """The sketch record of stored vectors (rows, slots, dimensions)."""
+    rows, slots, _ = vectors.shape
+    record = np.zeros((), layout(family, rows, slots))
+    record["axes"] = _fit_axes(family, vectors)
+    chunks = [slice(start, start + CHUNK) for start in range(0, rows, CHUNK)]
+
+    sketches = np.empty((rows, slots, family.sketch_size), np.float32)
+    lengths = np.empty((rows, len(record["window_step"])), np.float32)
+    for chunk in chunks:
+        values = _real_values(family, vectors[chunk])
+        sketches[chunk] = project(values.reshape(-1, family.dimensions), record["axes"]).reshape(len(values), slots, -1)
+        if lengths.size:
+            lengths[chunk] = _window_lengths(values)
+
+    flat = sketches.reshape(-1, family.sketch_size)
+    low = record["low"] = flat.min(axis=0)
+    step = record["step"] = np.maximum(flat.max(axis=0) - low, 1e-3) / 255
+    record["window_step"] = np.maximum(lengths.max(axis=0), 1) / 255
+    for chunk in chunks:
+        codes = np.rint((sketches[chunk] - low) / step)
+        error = _longest(codes * step + low - sketches[chunk]) + FLOAT_SLACK * _longest(sketches[chunk])
+        record["slack"] = max(record["slack"], error)
+        tiles = slice(chunk.start // TILE, chunk.stop // TILE)
+        record["codes"][:, tiles] = _tiled(codes).transpose(2, 0, 3, 1)
+        record["window_codes"][tiles] = _tiled(lengths[chunk] // record["window_step"]).transpose(0, 2, 1)
+    return record
+
+
+def _real_values(family: Family, stored: np.ndarray) -> np.ndarray:
+    return np.subtract(stored, family.zero, dtype=np.float32)
+
+
+def _fit_axes(family: Family, vectors: np.ndarray) -> np.ndarray:
+    # Not centred, so that the same sketches also bound dot products, which windows need.
+    flat = vectors.reshape(-1, family.dimensions)
+    picks = np.random.default_rng(0).integers(len(flat), size=FIT_SAMPLE)
+    sample = _real_values(family, flat[picks])
+    return np.linalg.eigh((sample.T @ sample).astype(np.float64))[1][:, : -family.sketch_size : -1]
+
+
+def _window_lengths(blocks: np.ndarray) -> np.ndarray:
+    products = (blocks @ blocks.transpose(0, 2, 1)).reshape(len(blocks), -1)
+    pairs_in_window = np.einsum("wa,wb->abw", WINDOW_BLOCKS, WINDOW_BLOCKS).reshape(BLOCKS * BLOCKS, -1)
+    return np.sqrt(products @ pairs_in_window)
+
+
+def _longest(vectors: np.ndarray) -> float:
+    return float(np.sqrt(np.einsum("nsa,nsa->ns", vectors, vectors).max()))
+
+
+def _tiled(codes: np.ndarray) -> np.ndarray:
+    padded = np.zeros((-(-len(codes) // TILE) * TILE, *codes.shape[1:]), np.uint8)
+    padded[: len(codes)] = codes
+    return padded.reshape(len(padded) // TILE, TILE, *codes.shape[1:])

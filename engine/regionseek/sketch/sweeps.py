@@ -1,0 +1,91 @@
+"""Compiled loops over tiles of sketches. Importing this loads Numba, which small indexes avoid."""
+
+import numpy as np
+from numba import float32, int64, njit, types, uint8, void
+
+from regionseek.features.grid import BLOCKS, WINDOW_BLOCKS
+from regionseek.sketch.encoding import TILE
+
+_CODES = types.Array(uint8, 4, "C", readonly=True)
+_WINDOW_CODES = types.Array(uint8, 3, "C", readonly=True)
+_FLOATS = types.Array(float32, 1, "C", readonly=True)
+# The slack that sketches carry also covers the reordering that fastmath allows.
+_OPTIONS = {"nogil": True, "cache": True, "fastmath": True, "error_model": "numpy"}
+_COSINE_SLACK = 1e-5
+
+
+@njit(void(_CODES, int64, int64[::1], float32[:, ::1], _FLOATS, float32, float32, float32[:, ::1]), **_OPTIONS)
+def sweep_distances(
+    codes: np.ndarray,
+    first_tile: int,
+    slots: np.ndarray,
+    offsets: np.ndarray,
+    step: np.ndarray,
+    slack: float,
+    factor: float,
+    out: np.ndarray,
+) -> None:
+    squares = np.empty(TILE, np.float32)
+    for slot in range(len(slots)):
+        query = offsets[slot]
+        for tile in range(len(out)):
+            values = codes[slots[slot], first_tile + tile]
+            squares[:] = 0
+            # Four axes a pass, so that the running sums are loaded and stored a quarter as often.
+            for axis in range(0, len(step), 4):
+                q0, q1, q2, q3 = query[axis], query[axis + 1], query[axis + 2], query[axis + 3]
+                s0, s1, s2, s3 = step[axis], step[axis + 1], step[axis + 2], step[axis + 3]
+                v0, v1, v2, v3 = values[axis], values[axis + 1], values[axis + 2], values[axis + 3]
+                for image in range(TILE):
+                    d0 = q0 - s0 * np.float32(v0[image])
+                    d1 = q1 - s1 * np.float32(v1[image])
+                    d2 = q2 - s2 * np.float32(v2[image])
+                    d3 = q3 - s3 * np.float32(v3[image])
+                    squares[image] += d0 * d0 + d1 * d1 + d2 * d2 + d3 * d3
+            bounds = out[tile]
+            for image in range(TILE):
+                bounds[image] += factor * max(np.sqrt(squares[image]) - slack, np.float32(0))
+
+
+@njit(
+    void(_CODES, _WINDOW_CODES, int64, int64[::1], _FLOATS, float32, _FLOATS, float32, float32[:, :, ::1]), **_OPTIONS
+)
+def sweep_windows(
+    codes: np.ndarray,
+    window_codes: np.ndarray,
+    first_tile: int,
+    windows: np.ndarray,
+    gains: np.ndarray,
+    constant: float,
+    window_step: np.ndarray,
+    weight: float,
+    out: np.ndarray,
+) -> None:
+    """`gains` and `constant` turn a block's codes into an upper bound on sign(weight) * its dot with the query."""
+    dots = np.empty((BLOCKS, TILE), np.float32)
+    total = np.empty(TILE, np.float32)
+    twice_sign = np.float32(2 if weight > 0 else -2)
+    for tile in range(len(out)):
+        for block in range(BLOCKS):
+            values, dot = codes[block, first_tile + tile], dots[block]
+            dot[:] = constant
+            for axis in range(0, len(gains), 4):
+                g0, g1, g2, g3 = gains[axis], gains[axis + 1], gains[axis + 2], gains[axis + 3]
+                v0, v1, v2, v3 = values[axis], values[axis + 1], values[axis + 2], values[axis + 3]
+                for image in range(TILE):
+                    first = g0 * np.float32(v0[image]) + g1 * np.float32(v1[image])
+                    dot[image] += first + g2 * np.float32(v2[image]) + g3 * np.float32(v3[image])
+        for window in windows:
+            total[:] = 0
+            for block in range(BLOCKS):
+                if WINDOW_BLOCKS[window, block]:
+                    dot = dots[block]
+                    for image in range(TILE):
+                        total[image] += dot[image]
+            lengths, step, bounds = window_codes[first_tile + tile, window], window_step[window], out[tile, window]
+            for image in range(TILE):
+                # The shortest possible window makes a positive quotient largest, and the longest a negative one.
+                length = np.float32(lengths[image]) + (np.float32(0) if total[image] > 0 else np.float32(1))
+                cosine = min(total[image] / max(length * step, np.float32(1e-6)), np.float32(1))
+                squared = np.float32(2) - twice_sign * (cosine + np.float32(_COSINE_SLACK))
+                bounds[image] += weight * np.sqrt(max(squared, np.float32(0)))

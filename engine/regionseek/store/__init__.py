@@ -1,0 +1,1 @@
+"""The index on disk: immutable files behind one manifest. The only code that writes to an index."""

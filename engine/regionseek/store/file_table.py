@@ -1,0 +1,135 @@
+"""Which path holds which content: immutable deltas, of which search reads only the rows it reports."""
+
+import os
+from collections.abc import Iterator, Sequence
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from regionseek.store.manifest import Root, StoredFile
+from regionseek.store.mapped import MappedFile
+
+NO_CONTENT = -1
+CACHED_GROUPS = 256
+FILE_SCHEMA = pa.schema(
+    [
+        ("entry", pa.int64()),
+        ("deleted", pa.bool_()),
+        ("content_number", pa.int64()),
+        ("root", pa.int32()),
+        ("path", pa.binary()),
+        ("size", pa.int64()),
+        ("mtime_ns", pa.int64()),
+        ("ctime_ns", pa.int64()),
+        ("inode", pa.int64()),
+        ("error", pa.string()),
+        ("retry", pa.string()),
+    ]
+)
+
+
+class File(NamedTuple):
+    path: bytes
+    relative_path: bytes
+
+
+def folder_prefix(folder: str | bytes) -> bytes:
+    """What the paths inside a folder start with."""
+    return os.path.join(os.fsencode(folder), b"")
+
+
+def deletions(entries: np.ndarray) -> pa.Table:
+    """Rows that cancel earlier entries."""
+    count = len(entries)
+    known = {"entry": entries, "deleted": np.ones(count, bool), "content_number": np.full(count, NO_CONTENT)}
+    columns = [pa.array(known[f.name], f.type) if f.name in known else pa.nulls(count, f.type) for f in FILE_SCHEMA]
+    return pa.table(columns, schema=FILE_SCHEMA)
+
+
+def within(paths: pa.ChunkedArray | pa.Array, folder: str | bytes) -> np.ndarray:
+    """Which absolute paths are this file or lie in this folder."""
+    import pyarrow.compute as pc
+
+    inside = pc.or_(pc.starts_with(paths, folder_prefix(folder)), pc.equal(paths, os.fsencode(folder)))
+    return inside.fill_null(False).to_numpy(zero_copy_only=False)
+
+
+class Delta:
+    """One file of the table, sorted by content number."""
+
+    def __init__(self, folder: Path, stored: StoredFile) -> None:
+        self.file = file = MappedFile(folder, stored)
+        # A closure over the file alone: a cycle through self would keep deleted files mapped until a collection.
+        self.paths_in_group = lru_cache(CACHED_GROUPS)(lambda group: _root_and_path(file, group))
+
+    @cached_property
+    def keys(self) -> dict[str, np.ndarray]:
+        table = self.file.read(["entry", "deleted", "content_number"])
+        return {name: table[name].to_numpy() for name in table.column_names}
+
+
+def _root_and_path(file: MappedFile, group: int) -> tuple[pa.Array, pa.Array]:
+    table = file.read(["root", "path"], group)
+    return table["root"].combine_chunks(), table["path"].combine_chunks()
+
+
+class FileTable:
+    def __init__(self, deltas: Sequence[Delta], roots: Sequence[Root], live: list[np.ndarray] | None = None) -> None:
+        self.deltas = deltas
+        self._roots = roots
+        self._prefixes = {root.number: folder_prefix(root.path) for root in roots}
+        if live is not None:
+            self.live = live
+
+    @cached_property
+    def live(self) -> list[np.ndarray]:
+        """For each delta, which rows stand."""
+        keys = [delta.keys for delta in self.deltas]
+        deleted = np.concatenate([np.empty(0, np.int64), *(key["entry"][key["deleted"]] for key in keys)])
+        return [np.isin(key["entry"], deleted, invert=True) for key in keys]
+
+    def content_numbers(self) -> np.ndarray:
+        """One for each file, NO_CONTENT where it is unreadable."""
+        parts = (delta.keys["content_number"][live] for delta, live in zip(self.deltas, self.live, strict=True))
+        return np.concatenate([np.empty(0, np.int64), *parts])
+
+    def files_of(self, contents: np.ndarray) -> Iterator[tuple[int, File]]:
+        """The files that hold these contents, each with the content's position in the argument."""
+        for delta, live in zip(self.deltas, self.live, strict=True):
+            numbers, starts = delta.keys["content_number"], delta.file.group_starts
+            firsts, ends = numbers.searchsorted(contents, "left"), numbers.searchsorted(contents, "right")
+            for position in np.flatnonzero(firsts < ends).tolist():
+                for row in range(firsts[position], ends[position]):
+                    if live[row]:
+                        group = int(starts.searchsorted(row, "right")) - 1
+                        roots, paths = delta.paths_in_group(group)
+                        place = row - int(starts[group])
+                        relative = paths[place].as_py()
+                        yield position, File(self._prefixes[roots[place].as_py()] + relative, relative)
+
+    def absolute_paths(self, table: pa.Table) -> pa.ChunkedArray:
+        import pyarrow.compute as pc
+
+        position = pc.index_in(table["root"], pa.array(list(self._prefixes), pa.int32()))
+        prefixes = pa.array(list(self._prefixes.values()), pa.binary()).take(position)
+        return pc.binary_join_element_wise(prefixes, table["path"], pa.scalar(b""))
+
+    def under(self, folders: Sequence[str]) -> "FileTable":
+        live = []
+        for delta, standing in zip(self.deltas, self.live, strict=True):
+            inside, starts = np.zeros_like(standing), delta.file.group_starts
+            for group in range(len(starts) - 1):
+                paths = self.absolute_paths(delta.file.read(["root", "path"], group))
+                for folder in folders:
+                    inside[starts[group] : starts[group + 1]] |= within(paths, folder)
+            live.append(standing & inside)
+        return FileTable(self.deltas, self._roots, live)
+
+    def load(self, columns: Sequence[str] = FILE_SCHEMA.names) -> pa.Table:
+        """Every standing row, with one more column, `absolute`. The columns must include root and path."""
+        parts = [delta.file.read(columns).filter(live) for delta, live in zip(self.deltas, self.live, strict=True)]
+        table = pa.concat_tables(parts) if parts else FILE_SCHEMA.empty_table().select(columns)
+        return table.append_column("absolute", self.absolute_paths(table))

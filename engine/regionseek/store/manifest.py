@@ -1,0 +1,152 @@
+"""The manifest: the one file that says which other files make up the index."""
+
+import json
+import os
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import xxhash
+
+from regionseek.errors import IndexDamaged, IndexUnavailable
+
+FORMAT = "regionseek"
+FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
+NEXT_MANIFEST = "manifest.json.next"
+LOCK = "writer.lock"
+RECHECK = "recheck"  # its presence makes the next writer checksum every file
+
+
+@dataclass(frozen=True)
+class StoredFile:
+    name: str  # relative to the index folder
+    size: int
+    checksum: str
+    mtime_ns: int  # while this and the size hold, the file is trusted without being read
+
+
+@dataclass(frozen=True)
+class SegmentEntry:
+    rows: int
+    versions: dict[str, str]  # by family
+    parquet: dict[str, StoredFile]  # "images", and one for each family
+    derived: dict[str, StoredFile]  # by "<family>.<scope>.<faiss or sketch>"
+
+
+@dataclass(frozen=True)
+class Root:
+    number: int
+    path: str
+    walked: bool = True  # else it holds only files that were named one by one
+    hidden: bool = False
+    excludes: tuple[str, ...] = ()
+    removed: tuple[str, ...] = ()  # these three are relative to `path`
+    mounts: tuple[str, ...] = ()
+    offline: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class NeuralModel:
+    model: str
+    sha256: str
+    size: int
+
+
+@dataclass(frozen=True)
+class Manifest:
+    roots: tuple[Root, ...] = ()
+    segments: tuple[SegmentEntry, ...] = ()
+    file_table: tuple[StoredFile, ...] = ()
+    neural: NeuralModel | None = None
+    max_pixels: int | None = None
+    next_root: int = 0
+    next_file: int = 0
+    next_entry: int = 0
+    next_content: int = 0
+
+    @property
+    def neural_size(self) -> int | None:
+        return self.neural.size if self.neural else None
+
+    def parquet_files(self) -> Iterator[StoredFile]:
+        yield from self.file_table
+        for segment in self.segments:
+            yield from segment.parquet.values()
+
+    def derived_files(self) -> Iterator[StoredFile]:
+        for segment in self.segments:
+            yield from segment.derived.values()
+
+    def files(self) -> list[StoredFile]:
+        return [*self.parquet_files(), *self.derived_files()]
+
+
+def _checksum(content: dict[str, Any]) -> str:
+    return xxhash.xxh3_64_hexdigest(json.dumps(content, sort_keys=True).encode())
+
+
+def serialise(manifest: Manifest) -> bytes:
+    content = asdict(manifest)
+    header = {"format": FORMAT, "format_version": FORMAT_VERSION, "checksum": _checksum(content)}
+    return json.dumps(header | content, indent=1).encode()
+
+
+def read_bytes(folder: Path) -> bytes | None:
+    """The manifest as stored, or None where there is no index yet and one may be made."""
+    try:
+        return (folder / MANIFEST).read_bytes()
+    except FileNotFoundError:
+        names = set(os.listdir(folder)) if folder.exists() else set()
+        if MANIFEST in names and (folder / MANIFEST).exists():  # the first commit came in between
+            return read_bytes(folder)
+        if names <= {LOCK, NEXT_MANIFEST, ".DS_Store", "lost+found"}:
+            return None
+    except (NotADirectoryError, IsADirectoryError):
+        pass
+    raise _foreign(folder)
+
+
+def parse(data: bytes, folder: Path) -> Manifest:
+    damaged = IndexDamaged(f"{folder / MANIFEST} is damaged; restore it from a backup, or ingest into a new folder")
+    try:
+        content = json.loads(data)
+    except ValueError:
+        raise (damaged if (folder / "segments").is_dir() else _foreign(folder)) from None
+    if not isinstance(content, dict) or content.pop("format", None) != FORMAT:
+        raise _foreign(folder)
+    version = content.pop("format_version", None)
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise IndexUnavailable(
+            f"the index at {folder} has format {version}, newer than the {FORMAT_VERSION} that this release reads; "
+            "upgrade regionseek"
+        )
+    if content.pop("checksum", None) != _checksum(content):
+        raise damaged
+    content["roots"] = tuple(Root(**_with_tuples(root)) for root in content["roots"])
+    content["segments"] = tuple(
+        SegmentEntry(entry["rows"], entry["versions"], _stored(entry["parquet"]), _stored(entry["derived"]))
+        for entry in content["segments"]
+    )
+    content["file_table"] = tuple(StoredFile(**file) for file in content["file_table"])
+    content["neural"] = content["neural"] and NeuralModel(**content["neural"])
+    return Manifest(**content)
+
+
+def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:
+    return {key: tuple(value) if isinstance(value, list) else value for key, value in fields.items()}
+
+
+def _stored(files: dict[str, dict[str, Any]]) -> dict[str, StoredFile]:
+    return {role: StoredFile(**file) for role, file in files.items()}
+
+
+def _foreign(folder: Path) -> IndexUnavailable:
+    return IndexUnavailable(
+        f"{folder} holds something other than a regionseek index; give --index a new or empty folder"
+    )
+
+
+def no_index(folder: Path) -> IndexUnavailable:
+    return IndexUnavailable(f"there is no index at {folder}; make one with: regionseek ingest FOLDER")

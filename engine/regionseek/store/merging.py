@@ -1,0 +1,136 @@
+"""Keep the number of segments and deltas small."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import chain
+
+import numpy as np
+import pyarrow as pa
+
+from regionseek.features.families import Family
+from regionseek.store.building import write_delta, write_segment
+from regionseek.store.mapped import MappedFile
+from regionseek.store.segment import IMAGES, Segment
+from regionseek.store.writer import Writer
+
+SEGMENT_ROWS = 131_072  # bounds the memory that writing one segment takes
+FEWEST_TO_MERGE = 3
+
+Kept = tuple[Segment, np.ndarray]  # a segment and the rows of it to carry over
+
+
+def tier_to_merge(sizes: Sequence[int]) -> list[int]:
+    """Positions of the smallest items, from the first that is no larger than all smaller ones together.
+
+    Each merge at least doubles the item that a row is in, so few items remain and a row is rewritten few times.
+    """
+    order = sorted(range(len(sizes)), key=lambda position: -sizes[position])
+    for start in range(len(order) - FEWEST_TO_MERGE + 1):
+        if sizes[order[start]] <= sum(sizes[position] for position in order[start + 1 :]):
+            return sorted(order[start:])
+    return []
+
+
+def merge_full_segments(writer: Writer) -> None:
+    """During a long ingest: only merges whose result need not be merged again."""
+    small = sum(entry.rows for entry in writer.manifest.segments if entry.rows <= SEGMENT_ROWS // 2)
+    if small > SEGMENT_ROWS:
+        for kept in _small_by_families(writer):
+            for group in list(_packed(kept))[:-1]:
+                _merge_segments(writer, group)
+
+
+def merge_tiers(writer: Writer) -> None:
+    """After a change: merge what has piled up. Features of vanished files are kept."""
+    for segment, rows in _kept(writer, writer.snapshot.current_rows):
+        if len(rows) <= segment.rows // 2:
+            _merge_segments(writer, [(segment, rows)])
+    for kept in _small_by_families(writer):
+        for group in _packed([kept[position] for position in tier_to_merge([len(rows) for _, rows in kept])]):
+            if len(group) > 1:
+                _merge_segments(writer, group)
+    _merge_deltas(writer, tier_to_merge([len(live) for live in writer.snapshot.files.live]))
+
+
+def compact(writer: Writer) -> None:
+    """Merge all that fits together, and drop the features that no file holds."""
+    for kept in _by_families(writer, _kept(writer, writer.snapshot.view()[1])):
+        for group in _packed(sorted(kept, key=lambda item: len(item[1]))):
+            if len(group) > 1 or len(group[0][1]) < group[0][0].rows:
+                _merge_segments(writer, group)
+    live = writer.snapshot.files.live
+    if len(live) > 1 or not all(standing.all() for standing in live):
+        _merge_deltas(writer, range(len(live)))
+
+
+def _kept(writer: Writer, masks: list[np.ndarray]) -> list[Kept]:
+    return [(segment, np.flatnonzero(mask)) for segment, mask in zip(writer.snapshot.segments, masks, strict=True)]
+
+
+def _families_in(writer: Writer, segment: Segment) -> tuple[Family, ...]:
+    return tuple(family for family in writer.snapshot.families.values() if segment.has(family))
+
+
+def _by_families(writer: Writer, kept: list[Kept]) -> list[list[Kept]]:
+    groups = defaultdict(list)
+    for item in kept:
+        groups[_families_in(writer, item[0])].append(item)
+    return list(groups.values())
+
+
+def _small_by_families(writer: Writer) -> list[list[Kept]]:
+    kept = _kept(writer, writer.snapshot.current_rows)
+    return _by_families(writer, [item for item in kept if item[0].rows <= SEGMENT_ROWS // 2])
+
+
+def _packed(kept: list[Kept]) -> Iterator[list[Kept]]:
+    group: list[Kept] = []
+    for item in kept:
+        if group and sum(len(rows) for _, rows in group) + len(item[1]) > SEGMENT_ROWS:
+            yield group
+            group = []
+        group.append(item)
+    if group:
+        yield group
+
+
+def _check(file: MappedFile) -> None:
+    # A merge gives its output a fresh checksum, which must not come to vouch for damaged input.
+    if not file.matches_checksum():
+        raise file.damage()
+
+
+def _merge_segments(writer: Writer, group: list[Kept]) -> None:
+    merged = [segment.entry for segment, _ in group]
+    entries = [entry for entry in writer.manifest.segments if entry not in merged]
+    group = [(segment, rows) for segment, rows in group if len(rows)]
+    if group:
+        for segment, _ in group:
+            for file in segment.parquet.values():
+                _check(file)
+        images = pa.concat_tables(segment.parquet[IMAGES].read().take(rows) for segment, rows in group)
+        vectors = {
+            family: chain.from_iterable([segment.stored_chunks(family, rows) for segment, rows in group])
+            for family in _families_in(writer, group[0][0])
+        }
+        entries.append(write_segment(writer, images, vectors))
+    writer.commit(segments=tuple(entries))
+
+
+def _merge_deltas(writer: Writer, positions: Sequence[int]) -> None:
+    if not positions:
+        return
+    files = writer.snapshot.files
+    others = [delta for position, delta in enumerate(files.deltas) if position not in positions]
+    parts = []
+    for position in positions:
+        delta = files.deltas[position]
+        _check(delta.file)
+        # A deletion is needed for as long as the entry that it cancels is stored.
+        keep, deleted = files.live[position].copy(), delta.keys["deleted"]
+        for other in others if deleted.any() else ():
+            keep[deleted] |= np.isin(delta.keys["entry"][deleted], other.keys["entry"])
+        parts.append(delta.file.read().filter(keep))
+    rows = pa.concat_tables(parts)
+    written = [write_delta(writer, rows)] if len(rows) else []
+    writer.commit(file_table=(*(delta.file.stored for delta in others), *written))

@@ -1,0 +1,92 @@
+"""Find damaged files, and take them out of the manifest so that they are made again."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from regionseek.store.building import with_derived_files, write_delta
+from regionseek.store.file_table import deletions
+from regionseek.store.manifest import RECHECK, SegmentEntry, StoredFile
+from regionseek.store.segment import IMAGES
+from regionseek.store.snapshot import Snapshot
+from regionseek.store.writer import Writer, request_recheck
+
+
+@dataclass(frozen=True)
+class Verification:
+    ok: bool
+    files: int
+    damaged: list[str]  # Parquet files; the next ingest repairs them from the images
+    damaged_derived: list[str]  # FAISS and sketch files; `rebuild` repairs them from Parquet
+
+
+def verify(snapshot: Snapshot) -> Verification:
+    files = list(snapshot.mapped_files())
+    bad = [str(file.path) for file in files if not file.matches_checksum()]
+    if bad:
+        request_recheck(snapshot.folder)
+    parquet = [path for path in bad if path.endswith(".parquet")]
+    return Verification(not bad, len(files), parquet, [path for path in bad if path not in parquet])
+
+
+def drop_damaged(writer: Writer) -> list[str]:
+    """Before an ingest. Only files that look changed are read, unless a check has asked for more."""
+    recheck = writer.folder / RECHECK
+    thorough = recheck.exists()
+    sound = _sound_files(writer.snapshot, thorough)
+    dropped = [file.name for file in writer.manifest.parquet_files() if file.name not in sound]
+    segments = []
+    for entry in writer.manifest.segments:
+        parquet = _still_sound(entry.parquet, sound)
+        if IMAGES in parquet:
+            derived = {role: file for role, file in entry.derived.items() if role.partition(".")[0] in parquet}
+            versions = {name: version for name, version in entry.versions.items() if name in parquet}
+            segments.append(SegmentEntry(entry.rows, versions, parquet, _still_sound(derived, sound)))
+    deltas = [sound[file.name] for file in writer.manifest.file_table if file.name in sound]
+    if len(deltas) < len(writer.manifest.file_table):
+        deltas += _cancel_forgotten_roots(writer, deltas)
+    writer.commit(segments=tuple(with_derived_files(writer, entry) for entry in segments), file_table=tuple(deltas))
+    if thorough:
+        recheck.unlink()
+    return dropped
+
+
+def rebuild(writer: Writer, everything: bool) -> int:
+    """Make the derived files that are missing or damaged, or all of them; returns how many were made."""
+    made = 0
+    for position in range(len(writer.manifest.segments)):
+        segments, segment = list(writer.manifest.segments), writer.snapshot.segments[position]
+        sound = {
+            role: replace(file.stored, mtime_ns=file.mtime_ns)
+            for role, file in segment.derived.items()
+            if not everything and file.matches_checksum()
+        }
+        segments[position] = with_derived_files(writer, replace(segment.entry, derived=sound))
+        made += len(segments[position].derived.items() - sound.items())
+        writer.commit(segments=tuple(segments))
+    return made
+
+
+def _sound_files(snapshot: Snapshot, thorough: bool) -> dict[str, StoredFile]:
+    """By name, with today's modification times: a copied index is then checksummed only once."""
+    return {
+        file.stored.name: replace(file.stored, mtime_ns=file.mtime_ns)
+        for file in snapshot.mapped_files()
+        if (file.matches_checksum() if thorough else file.trusted)
+    }
+
+
+def _still_sound(files: dict[str, StoredFile], sound: dict[str, StoredFile]) -> dict[str, StoredFile]:
+    return {role: sound[file.name] for role, file in files.items() if file.name in sound}
+
+
+def _cancel_forgotten_roots(writer: Writer, deltas: list[StoredFile]) -> list[StoredFile]:
+    """A lost delta takes its deletions with it. A walk repeats them, except in roots that are gone."""
+    names, roots = {file.name for file in deltas}, [root.number for root in writer.manifest.roots]
+    orphans = [np.empty(0, np.int64)]
+    for delta in writer.snapshot.files.deltas:
+        if delta.file.stored.name in names:
+            table = delta.file.read(["entry", "root"]).drop_null()
+            orphans.append(table["entry"].to_numpy()[~np.isin(table["root"].to_numpy(), roots)])
+    entries = np.concatenate(orphans)
+    return [write_delta(writer, deletions(entries))] if len(entries) else []

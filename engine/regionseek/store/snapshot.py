@@ -1,0 +1,117 @@
+"""One committed state of an index. Readers take no lock and write nothing."""
+
+import threading
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from regionseek.errors import IndexUnavailable
+from regionseek.features.families import Family, families
+from regionseek.store import manifest as manifests
+from regionseek.store.file_table import NO_CONTENT, Delta, FileTable
+from regionseek.store.manifest import Manifest
+from regionseek.store.mapped import MappedFile
+from regionseek.store.segment import Segment
+
+CACHED_VIEWS = 8
+
+
+class Snapshot:
+    def __init__(self, folder: Path, manifest: Manifest, previous: "Snapshot | None" = None) -> None:
+        """Maps every file at once, sharing with `previous` those that have not changed."""
+        self.folder = folder
+        self.manifest = manifest
+        self.families = families(manifest.neural_size)
+        segments = previous.segments if previous else []
+        self.segments: list[Segment] = [
+            next((old for old in segments if old.entry == entry), None) or Segment(folder, entry)
+            for entry in manifest.segments
+        ]
+        deltas = {delta.file.stored: delta for delta in previous.files.deltas} if previous else {}
+        self.files: FileTable = FileTable(
+            [deltas.get(stored) or Delta(folder, stored) for stored in manifest.file_table], manifest.roots
+        )
+        self._views: dict[tuple[str, ...], tuple[FileTable, list[np.ndarray]]] = {}
+
+    def mapped_files(self) -> Iterator[MappedFile]:
+        yield from (delta.file for delta in self.files.deltas)
+        for segment in self.segments:
+            yield from segment.parquet.values()
+            yield from segment.derived.values()
+
+    @cached_property
+    def segment_of(self) -> np.ndarray:
+        """By content number, the position of the segment that holds it, or -1. A later segment supersedes."""
+        positions = np.full(self.manifest.next_content, -1, np.int32)
+        for position, segment in enumerate(self.segments):
+            positions[segment.column("content_number")] = position
+        return positions
+
+    @cached_property
+    def current_rows(self) -> list[np.ndarray]:
+        """For each segment, the rows that no later one supersedes."""
+        return [
+            self.segment_of[segment.column("content_number")] == position
+            for position, segment in enumerate(self.segments)
+        ]
+
+    def view(self, under: tuple[str, ...] = ()) -> tuple[FileTable, list[np.ndarray]]:
+        """The files in some folders (or all files), and for each segment the rows that they hold."""
+        view = self._views.get(under)
+        if view is None:
+            files = self.files.under(under) if under else self.files
+            held = np.zeros(self.manifest.next_content + 1, bool)  # NO_CONTENT lands on the spare last place
+            held[files.content_numbers()] = True
+            pairs = zip(self.segments, self.current_rows, strict=True)
+            view = files, [held[segment.column("content_number")] & current for segment, current in pairs]
+            if len(self._views) >= CACHED_VIEWS:
+                self._views = {}
+            self._views[under] = view
+        return view
+
+    @cached_property
+    def file_counts(self) -> tuple[int, int, int]:
+        """Files with features, unreadable files, and files whose features were lost to damage."""
+        numbers = self.files.content_numbers()
+        readable = numbers[numbers != NO_CONTENT]
+        lost = int(np.count_nonzero(self.segment_of[readable] < 0))
+        return len(readable) - lost, len(numbers) - len(readable), lost
+
+    def require_images(self) -> None:
+        images, _, lost = self.file_counts
+        if lost and not images:
+            raise IndexUnavailable(f"the index at {self.folder} awaits repair; run regionseek ingest")
+        if not images:
+            raise IndexUnavailable(f"the index at {self.folder} is empty; add images with: regionseek ingest FOLDER")
+
+    def lacking(self, family: Family, under: tuple[str, ...] = ()) -> int:
+        """How many contents that some file holds have no vectors of a family."""
+        pairs = zip(self.segments, self.view(under)[1], strict=True)
+        return sum(int(np.count_nonzero(live)) for segment, live in pairs if not segment.has(family))
+
+
+class Reader:
+    """Follows the commits of one index."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._lock = threading.Lock()
+        self._data: bytes | None = None
+        self._snapshot: Snapshot | None = None
+
+    def snapshot(self) -> Snapshot:
+        with self._lock:
+            while True:
+                data = manifests.read_bytes(self.folder)
+                if data is None:
+                    raise manifests.no_index(self.folder)
+                if data == self._data and self._snapshot is not None:
+                    return self._snapshot
+                snapshot = Snapshot(self.folder, manifests.parse(data, self.folder), self._snapshot)
+                # A file can be gone because a writer has just committed; under the same manifest it is damage.
+                whole = all(file.buffer is not None for file in snapshot.mapped_files())
+                if whole or manifests.read_bytes(self.folder) == data:
+                    self._data, self._snapshot = data, snapshot
+                    return snapshot
