@@ -1,0 +1,1 @@
+"""Walk folders, plan the difference, run batches on an executor, commit."""

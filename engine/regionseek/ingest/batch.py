@@ -1,0 +1,94 @@
+"""The work that runs in a worker, on this machine or on a cluster: read, hash, decode and describe some files."""
+
+import os
+import time
+from collections.abc import Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+import cv2
+
+from regionseek.content import check_file_size, content_id, streamed_content_id
+from regionseek.errors import MissingExtra, RegionseekError, UnreadableImage
+from regionseek.features.families import Family, describe, families
+from regionseek.imaging import TooLargeForNow, decode
+
+BATCH_SECONDS = 1.0  # a worker hands back the rest of its batch after this, so that little is lost to a kill
+RETRY_ALWAYS = "always"
+
+
+class Settings(NamedTuple):
+    versions: dict[str, str]
+    neural_size: int | None
+    max_pixels: int
+    max_memory: int | None
+
+
+class Job(NamedTuple):
+    path: bytes
+    size: int
+    families: tuple[str, ...]  # none: only hash the file
+
+
+class Described(NamedTuple):
+    content_id: bytes
+    width: int = 0
+    height: int = 0
+    format: str = ""
+    taken: datetime | None = None
+    vectors: dict[str, bytes] | None = None  # bytes cross between processes faster than arrays
+
+
+class Failed(NamedTuple):
+    reason: str
+    retry: str | None = None  # RETRY_ALWAYS, or the extra whose absence is the cause
+
+
+class RunAlone(NamedTuple):
+    """The file needs more memory than one of several workers may take."""
+
+
+Outcome = Described | Failed | RunAlone
+
+
+def run_batch(jobs: Sequence[Job], settings: Settings) -> list[Outcome]:
+    """Outcomes of the first jobs, at least one."""
+    table = families(settings.neural_size)
+    if {name: family.version for name, family in table.items()} != settings.versions:
+        raise RegionseekError("a worker computes another version of the features; install the same regionseek on all")
+    cv2.setNumThreads(0)
+    deadline = time.monotonic() + BATCH_SECONDS
+    outcomes = []
+    for job in jobs:
+        outcomes.append(_run(job, [table[name] for name in job.families], settings))
+        if time.monotonic() > deadline:
+            break
+    return outcomes
+
+
+def _run(job: Job, wanted: list[Family], settings: Settings) -> Outcome:
+    if wanted and settings.max_memory and job.size > settings.max_memory:
+        return RunAlone()
+    try:
+        check_file_size(job.size)
+        with open(job.path, "rb") as file:
+            if os.fstat(file.fileno()).st_size != job.size:
+                return Failed("the file changed while it was being indexed", RETRY_ALWAYS)
+            if not wanted and job.size > 2**20:
+                return Described(streamed_content_id(file))
+            data = file.read()
+        if not wanted:
+            return Described(content_id(data))
+        picture = decode(data, max_pixels=settings.max_pixels, max_memory=settings.max_memory)
+    except TooLargeForNow:
+        return RunAlone()
+    except MemoryError:
+        return RunAlone() if settings.max_memory else Failed("there is not enough memory to decode it", RETRY_ALWAYS)
+    except UnreadableImage as error:
+        return Failed(str(error))
+    except MissingExtra as error:
+        return Failed(str(error), error.extra)
+    except OSError as error:
+        return Failed(f"cannot read the file: {error.strerror}", RETRY_ALWAYS)
+    vectors = {name: values.tobytes() for name, values in describe(picture.pixels, wanted).items()}
+    return Described(content_id(data), picture.width, picture.height, picture.format, picture.taken, vectors)

@@ -1,0 +1,116 @@
+"""Run batches on an existing Dask cluster whose workers see the images under the same paths."""
+
+import os
+import time
+from concurrent.futures import CancelledError, Future
+from typing import Any
+
+from regionseek.errors import MissingExtra, RegionseekError
+from regionseek.ingest.batch import RETRY_ALWAYS, Failed, Job, Outcome, Settings, run_batch
+from regionseek.ingest.executor import WORKER_MEMORY, WorkerLost
+
+CONNECT_SECONDS = 10
+WORKERLESS_SECONDS = 60
+
+
+class ClusterExecutor:
+    worker_memory = WORKER_MEMORY
+
+    def __init__(self, address: str) -> None:
+        try:
+            import distributed
+        except ImportError:
+            raise MissingExtra("cluster", "--cluster") from None
+        self._address = address
+        self._killed = distributed.KilledWorker
+        self._futures: set[Any] = set()
+        try:
+            self._client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise RegionseekError(f"no Dask scheduler answers at {address}; start one with: dask scheduler") from error
+        self._last_staffed = time.monotonic()
+        self.workers = 1
+        self.patient()
+
+    def _scheduler_lost(self) -> RegionseekError:
+        return RegionseekError(
+            f"lost the Dask scheduler at {self._address}; what was done is saved, so run ingest again when it is back"
+        )
+
+    def submit(self, jobs: list[Job], settings: Settings) -> Future:
+        if self._client.status != "running":
+            raise self._scheduler_lost()
+        # As one opaque argument: Dask would otherwise search every tuple and string in it for tasks.
+        remote = self._client.submit(_Call(jobs, settings), pure=False, key=f"regionseek-{os.urandom(12).hex()}")
+        self._futures.add(remote)
+        local: Future = Future()
+
+        def fetch(done: Any) -> None:
+            self._futures.discard(done)
+            try:
+                local.set_result(done.result())
+            except BaseException as error:
+                local.set_exception(error)
+
+        remote.add_done_callback(fetch)
+        return local
+
+    def outcomes(self, future: Future) -> list[Outcome]:
+        try:
+            return future.result()
+        except self._killed as error:
+            raise WorkerLost from error
+        except RegionseekError:
+            raise
+        except (CancelledError, OSError) as error:
+            raise self._scheduler_lost() from error
+        except Exception as error:
+            if self._client.status != "running":
+                raise self._scheduler_lost() from error
+            raise RegionseekError(
+                f"a worker cannot run the ingest ({error!r}); install the same regionseek on all"
+            ) from error
+
+    def blame(self, job: Job, failure: Failed) -> Failed:
+        if failure.retry == RETRY_ALWAYS and _readable(job):
+            raise RegionseekError(
+                f"a worker does not see {os.fsdecode(job.path)} as this machine does ({failure.reason}); "
+                "mount the images at the same path on every worker"
+            )
+        return failure
+
+    def patient(self) -> bool:
+        try:
+            if self._client.status != "running":
+                raise self._scheduler_lost()
+            threads = sum(self._client.nthreads().values())
+        except (OSError, CancelledError) as error:
+            raise self._scheduler_lost() from error
+        if threads:
+            self.workers, self._last_staffed = threads, time.monotonic()
+        elif time.monotonic() - self._last_staffed > WORKERLESS_SECONDS:
+            raise RegionseekError(f"the cluster has no workers; start some with: dask worker {self._address}")
+        return not threads
+
+    def stop(self) -> None:
+        if self._client.status == "running":
+            self._client.cancel(list(self._futures))
+
+    def close(self) -> None:
+        self._client.close(timeout=2)
+
+
+class _Call:
+    def __init__(self, jobs: list[Job], settings: Settings) -> None:
+        self._arguments = jobs, settings
+
+    def __call__(self) -> list[Outcome]:
+        return run_batch(*self._arguments)
+
+
+def _readable(job: Job) -> bool:
+    try:
+        with open(job.path, "rb") as file:
+            return os.fstat(file.fileno()).st_size == job.size
+    except OSError:
+        return False

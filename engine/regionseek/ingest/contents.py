@@ -1,0 +1,46 @@
+"""The contents that an index already holds, looked up by id."""
+
+from functools import cached_property
+
+import numpy as np
+
+from regionseek.store.snapshot import Snapshot
+
+
+class KnownContents:
+    """As of the start of an ingest. Arrays are indexed by content number, and their last place is NO_CONTENT's."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        places = snapshot.manifest.next_content + 1
+        self.segment_of = np.append(snapshot.segment_of, -1)
+        self._missing = [
+            tuple(name for name, family in snapshot.families.items() if not segment.has(family))
+            for segment in snapshot.segments
+        ] + [tuple(snapshot.families)]
+        self.complete = np.array([not missing for missing in self._missing])[self.segment_of]
+        self.ids = np.zeros((places, 16), np.uint8)
+        self.sizes = np.full(places, -1)
+        for segment in snapshot.segments:
+            numbers = segment.column("content_number")
+            self.ids[numbers] = segment.column("content_id")
+            self.sizes[numbers] = segment.column("bytes")
+
+    @cached_property
+    def _sorted(self) -> tuple[np.ndarray, np.ndarray]:
+        numbers = np.flatnonzero(self.segment_of >= 0)
+        keys = self.ids.view("<i8")[numbers, 0]
+        order = keys.argsort()
+        return keys[order], numbers[order]
+
+    def number(self, content_id: bytes) -> int | None:
+        keys, numbers = self._sorted
+        key = int.from_bytes(content_id[:8], "little", signed=True)
+        place = keys.searchsorted(key)
+        while place < len(keys) and keys[place] == key:
+            if self.ids[numbers[place]].tobytes() == content_id:
+                return int(numbers[place])
+            place += 1
+        return None
+
+    def missing_families(self, number: int | None) -> tuple[str, ...]:
+        return self._missing[-1 if number is None else self.segment_of[number]]

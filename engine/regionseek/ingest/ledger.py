@@ -1,0 +1,136 @@
+"""What an ingest has learnt and not yet committed, and its counts."""
+
+import os
+from collections import defaultdict
+
+import numpy as np
+import pyarrow as pa
+
+from regionseek.ingest.batch import RETRY_ALWAYS, Described, Failed
+from regionseek.ingest.options import Failure, IngestReport
+from regionseek.ingest.plan import Pending, Plan
+from regionseek.store.building import write_delta, write_segment
+from regionseek.store.file_table import FILE_SCHEMA, NO_CONTENT, deletions, folder_prefix
+from regionseek.store.manifest import SegmentEntry
+from regionseek.store.segment import IMAGE_SCHEMA
+from regionseek.store.writer import Writer
+
+
+class Ledger:
+    def __init__(self, plan: Plan, report: IngestReport, next_entry: int, next_content: int) -> None:
+        self.report = report
+        self.files_done = 0
+        self._next_entry = next_entry
+        self._next_content = next_content
+        self._prefix_lengths = {root.number: len(folder_prefix(root.path)) for root in plan.roots}
+        order = plan.gone_contents.argsort(kind="stable")
+        self._gone_contents, self._gone_entries = plan.gone_contents[order], plan.gone_entries[order]
+        self._claimed = np.zeros(len(order), np.int64)  # at a content's first place: how many of its files moved
+        self._moved = np.zeros(len(order), bool)
+        self._files: list[tuple] = []
+        self._deleted: list[int] = []
+        self._contents: list[tuple[int, int, Described]] = []
+
+    @property
+    def size(self) -> int:
+        return max(len(self._contents), len(self._files) // 8)
+
+    def add_content(self, number: int | None, size: int, described: Described) -> int:
+        """New content, or the missing families of a known one."""
+        if number is None:
+            number, self._next_content = self._next_content, self._next_content + 1
+        self._contents.append((number, size, described))
+        self.report.decoded += 1
+        return number
+
+    def add_file(self, file: Pending, content: int) -> None:
+        self.files_done += 1
+        if file.old_content != NO_CONTENT:
+            if file.old_content == content:
+                self.report.unchanged += 1
+            else:
+                self.report.updated += 1
+        elif self._claim_vanished(content):
+            self.report.moved += 1
+        else:
+            self.report.added += 1
+        if not file.untouched or file.old_content != content:
+            self._record(file, content, None, None)
+
+    def add_failure(self, file: Pending, failure: Failed) -> None:
+        self.files_done += 1
+        self.report.failed += 1
+        self.report.failures.append(Failure(os.fsdecode(file.path), failure.reason))
+        self.count_missing_extra(failure.retry)
+        # A passing fault costs an indexed image nothing: its entry stays, and makes the next ingest try again.
+        if failure.retry is None or file.old_content == NO_CONTENT:
+            self._record(file, NO_CONTENT, failure.reason, failure.retry)
+
+    def count_missing_extra(self, retry: str | None) -> None:
+        if retry is not None and retry != RETRY_ALWAYS:
+            self.report.missing_extras[retry] = self.report.missing_extras.get(retry, 0) + 1
+
+    def delete_vanished(self) -> None:
+        """Left to the end, when no vanished file can still turn out to have moved."""
+        self._deleted += self._gone_entries[~self._moved].tolist()
+        self.report.removed += int(np.count_nonzero(self._gone_contents[~self._moved] != NO_CONTENT))
+
+    def _claim_vanished(self, content: int) -> bool:
+        gone = self._gone_contents
+        if not len(gone) or content == NO_CONTENT:
+            return False
+        first = int(gone.searchsorted(content))
+        if first == len(gone) or (place := first + self._claimed[first]) == len(gone) or gone[place] != content:
+            return False
+        self._claimed[first] += 1
+        self._moved[place] = True
+        self._deleted.append(int(self._gone_entries[place]))
+        return True
+
+    def _record(self, file: Pending, content: int, error: str | None, retry: str | None) -> None:
+        if file.old_entry >= 0:
+            self._deleted.append(file.old_entry)
+        relative = file.path[self._prefix_lengths[file.root] :]
+        facts = file.size, file.mtime_ns, file.ctime_ns, file.inode
+        self._files.append((self._next_entry, False, content, file.root, relative, *facts, error, retry))
+        self._next_entry += 1
+
+    def commit(self, writer: Writer) -> None:
+        segments, deltas = writer.manifest.segments, writer.manifest.file_table
+        if self._contents:
+            segments += (self._write_contents(writer),)
+        if self._files or self._deleted:
+            rows = [_table(self._files, FILE_SCHEMA), deletions(np.array(self._deleted, np.int64))]
+            deltas += (write_delta(writer, pa.concat_tables(rows)),)
+        writer.commit(
+            segments=segments, file_table=deltas, next_entry=self._next_entry, next_content=self._next_content
+        )
+        self._files, self._deleted, self._contents = [], [], []
+
+    def _write_contents(self, writer: Writer) -> SegmentEntry:
+        """Families that a content already has are copied, so that its new row supersedes the old one whole."""
+        self._contents.sort(key=lambda content: content[0])
+        snapshot, vectors = writer.snapshot, {}
+        for family in snapshot.families.values():
+            rows = [(described.vectors or {}).get(family.name) for _, _, described in self._contents]
+            copied = defaultdict(list)
+            for position in (position for position, row in enumerate(rows) if row is None):
+                copied[snapshot.segment_of[self._contents[position][0]]].append(position)
+            for holder, positions in copied.items():
+                segment = snapshot.segments[holder]
+                numbers = segment.column("content_number")
+                old_rows = np.flatnonzero(np.isin(numbers, [self._contents[position][0] for position in positions]))
+                stored = segment.stored(family, old_rows)[numbers[old_rows].argsort()]
+                for position, values in zip(positions, stored, strict=True):
+                    rows[position] = values.tobytes()
+            joined = np.frombuffer(b"".join(filter(None, rows)), family.dtype)
+            vectors[family] = [joined.reshape(len(rows), -1, family.dimensions)]
+        images = [
+            (number, image.content_id, size, image.width, image.height, image.format, image.taken)
+            for number, size, image in self._contents
+        ]
+        return write_segment(writer, _table(images, IMAGE_SCHEMA), vectors)
+
+
+def _table(rows: list[tuple], schema: pa.Schema) -> pa.Table:
+    return pa.table(list(zip(*rows, strict=True)), schema=schema) if rows else schema.empty_table()

@@ -1,0 +1,105 @@
+"""One ingest from start to end."""
+
+import os
+import time
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+from regionseek.features import neural
+from regionseek.imaging import MAX_PIXELS
+from regionseek.ingest import roots
+from regionseek.ingest.batch import Settings
+from regionseek.ingest.cluster import ClusterExecutor
+from regionseek.ingest.contents import KnownContents
+from regionseek.ingest.dispatch import Dispatcher
+from regionseek.ingest.executor import LocalExecutor
+from regionseek.ingest.intake import Intake
+from regionseek.ingest.ledger import Ledger
+from regionseek.ingest.options import IngestOptions, IngestReport
+from regionseek.ingest.plan import Plan, make_plan, pending_files
+from regionseek.store import merging, repair
+from regionseek.store.manifest import Manifest, NeuralModel, Root
+from regionseek.store.snapshot import Snapshot
+from regionseek.store.writer import Writer, open_writer, read_manifest
+
+
+def ingest(folder: Path, paths: Sequence[str], options: IngestOptions) -> IngestReport:
+    started = time.monotonic()
+    # All that can be refused is refused before anything is made.
+    manifest = read_manifest(folder) or Manifest()
+    roots.check_paths(manifest, paths, os.fspath(folder))
+    model = _neural_model(manifest, options)
+    if options.dry_run:
+        report = _forecast(Snapshot(folder, replace(manifest, neural=model)), paths, options)
+    else:
+        if model != manifest.neural or options.model:
+            _prepare_model(options)
+        executor = ClusterExecutor(options.cluster) if options.cluster else LocalExecutor(options.workers)
+        with closing(executor), open_writer(folder, create=True) as writer:
+            repaired = repair.drop_damaged(writer)
+            writer.commit(neural=_neural_model(writer.manifest, options))
+            targets, contents, plan, ledger = _survey(writer.snapshot, paths, options, everything=bool(repaired))
+            max_pixels = options.max_pixels or writer.manifest.max_pixels
+            writer.commit(roots=plan.roots, next_root=targets.next_root)
+            if model and len(plan.pending):
+                _prepare_model(options)
+            versions = {name: family.version for name, family in writer.snapshot.families.items()}
+            settings = Settings(versions, writer.manifest.neural_size, max_pixels or MAX_PIXELS, None)
+            Intake(writer, contents, ledger, Dispatcher(executor, settings, options.timeout)).finish(plan, options)
+            executor.stop()
+            writer.commit(max_pixels=max_pixels, roots=_roots_in_use(writer))
+            merging.merge_tiers(writer)
+            report = replace(ledger.report, repaired=repaired, images=writer.snapshot.file_counts[0])
+    return replace(report, seconds=time.monotonic() - started)
+
+
+def _neural_model(manifest: Manifest, options: IngestOptions) -> NeuralModel | None:
+    if not (options.neural or options.neural_size or options.model):
+        return manifest.neural
+    size = options.neural_size or manifest.neural_size or neural.DEFAULT_SIZE
+    neural.check_size(size)
+    return NeuralModel(neural.MODEL, neural.WEIGHTS_SHA256, size)
+
+
+def _prepare_model(options: IngestOptions) -> None:
+    neural.prepare(Path(options.model).expanduser() if options.model else None)
+
+
+def _survey(
+    snapshot: Snapshot, paths: Sequence[str], options: IngestOptions, everything: bool = False
+) -> tuple[roots.Targets, KnownContents, Plan, Ledger]:
+    targets = roots.settle(snapshot.manifest, paths, options)
+    if everything or snapshot.file_counts[2] or any(map(snapshot.lacking, snapshot.families.values())):
+        targets = replace(targets, refreshed=frozenset(root.number for root in targets.roots))
+    contents = KnownContents(snapshot)
+    plan = make_plan(snapshot, contents, targets, options)
+    offline = [
+        os.path.normpath(os.path.join(root.path, place))
+        for root in plan.roots
+        if root.number in targets.refreshed
+        for place in root.offline
+    ]
+    report = IngestReport(unchanged=plan.unchanged, failed=len(plan.still_failing), offline=offline)
+    ledger = Ledger(plan, report, snapshot.manifest.next_entry, snapshot.manifest.next_content)
+    for retry in plan.still_failing:
+        ledger.count_missing_extra(retry)
+    return targets, contents, plan, ledger
+
+
+def _forecast(snapshot: Snapshot, paths: Sequence[str], options: IngestOptions) -> IngestReport:
+    """Counts from the listing alone: a file that would have to be read counts as added or updated."""
+    _, _, plan, ledger = _survey(snapshot, paths, options)
+    for file in pending_files(plan):
+        ledger.add_file(file, file.content)
+    ledger.delete_vanished()
+    return replace(ledger.report, images=snapshot.file_counts[0])
+
+
+def _roots_in_use(writer: Writer) -> tuple[Root, ...]:
+    """A root of named files ends with its last file."""
+    if all(root.walked for root in writer.manifest.roots):
+        return writer.manifest.roots
+    used = writer.snapshot.files.load(["root", "path"])["root"].unique().to_pylist()
+    return tuple(root for root in writer.manifest.roots if root.walked or root.number in used)

@@ -1,0 +1,127 @@
+"""Add, forget and move roots. Roots may nest: a file belongs to the deepest one that holds it."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from regionseek.errors import InvalidOption, RegionseekError
+from regionseek.ingest.options import IngestOptions
+from regionseek.paths import PathLike, contains, resolve
+from regionseek.store.building import write_delta
+from regionseek.store.file_table import deletions, within
+from regionseek.store.manifest import Manifest, Root
+from regionseek.store.merging import merge_tiers
+from regionseek.store.writer import Writer
+
+RELOCATION_SAMPLE = 200
+
+
+@dataclass(frozen=True)
+class Targets:
+    """What one ingest looks at."""
+
+    roots: tuple[Root, ...]  # all of the index's, with today's settings
+    next_root: int
+    refreshed: frozenset[int]
+    named_files: dict[int, list[bytes]]  # by root
+
+
+def owner(roots: Sequence[Root], path: str) -> Root | None:
+    holding = [root for root in roots if contains(root.path, path)]
+    return max(holding, key=lambda root: (root.walked, len(root.path)), default=None)
+
+
+def check_paths(manifest: Manifest, paths: Sequence[str], index_folder: str) -> None:
+    if not paths and not manifest.roots:
+        raise RegionseekError(f"the index at {index_folder} has no roots to refresh; run regionseek ingest FOLDER")
+    for path in paths:
+        if not os.path.exists(path) and not any(contains(path, root.path) for root in manifest.roots):
+            raise RegionseekError(f"{path} does not exist; check the name, or connect its drive")
+        if contains(index_folder, path):
+            raise InvalidOption(f"{path} is the index itself; give --index a folder of its own")
+
+
+def settle(manifest: Manifest, paths: Sequence[str], options: IngestOptions) -> Targets:
+    """Make roots of new folders, take named paths off the removed lists, and record the settings."""
+    named = set(paths)
+    roots = [
+        replace(root, removed=tuple(path for path in root.removed if os.path.join(root.path, path) not in named))
+        for root in manifest.roots
+    ]
+    files = [path for path in paths if os.path.exists(path) and not os.path.isdir(path)]
+    folders = sorted(named.difference(files))
+    next_root = manifest.next_root
+    for folder in folders:
+        if os.path.isdir(folder) and not any(root.walked and root.path == folder for root in roots):
+            enclosing = owner(roots, folder)
+            roots.append(Root(next_root, folder, hidden=bool(enclosing and enclosing.hidden)))
+            next_root += 1
+    if homeless := [os.path.dirname(path) for path in files if owner(roots, path) is None]:
+        roots.append(Root(next_root, os.path.commonpath(homeless), walked=False))
+        next_root += 1
+    roots = [_configured(root, options) if root.path in named or not paths else root for root in roots]
+
+    named_files: dict[int, list[bytes]] = {}
+    for path in files:
+        if root := owner(roots, path):
+            named_files.setdefault(root.number, []).append(os.fsencode(path))
+    refreshed = (root.number for root in roots if not paths or any(contains(folder, root.path) for folder in folders))
+    return Targets(tuple(roots), next_root, frozenset(refreshed), named_files)
+
+
+def _configured(root: Root, options: IngestOptions) -> Root:
+    kept = () if options.clear_excludes else root.excludes
+    hidden = root.hidden if options.hidden is None else options.hidden
+    return replace(root, excludes=tuple(dict.fromkeys([*kept, *options.exclude])), hidden=hidden)
+
+
+def remove(writer: Writer, paths: Sequence[str]) -> int:
+    """Forget roots, folders or files; returns how many files that was."""
+    table = writer.snapshot.files.load(["entry", "root", "path"])
+    roots, forgotten = list(writer.manifest.roots), np.zeros(len(table), bool)
+    for path in paths:
+        inside = within(table["absolute"], path)
+        related = any(
+            contains(path, root.path) or (contains(root.path, path) and os.path.lexists(path))
+            for root in writer.manifest.roots
+        )
+        if not inside.any() and not related:
+            raise RegionseekError(f"{path} is not in the index; regionseek status lists the roots")
+        forgotten |= inside
+        roots = [root for root in roots if not contains(path, root.path)]
+        if (enclosing := owner(roots, path)) and enclosing.walked:
+            removed = tuple(dict.fromkeys([*enclosing.removed, os.path.relpath(path, enclosing.path)]))
+            roots[roots.index(enclosing)] = replace(enclosing, removed=removed)
+    entries = table["entry"].to_numpy()[forgotten]
+    written = [write_delta(writer, deletions(entries))] if len(entries) else []
+    writer.commit(roots=tuple(roots), file_table=(*writer.manifest.file_table, *written))
+    merge_tiers(writer)
+    return len(entries)
+
+
+def relocate(writer: Writer, given: PathLike, new: str) -> int:
+    """Point the roots at or under one folder to `new`; returns how many files they hold."""
+    # The old place may have become a link to the new one, so it is first taken as written.
+    old = os.path.abspath(os.path.expanduser(given))
+    if not any(contains(old, root.path) for root in writer.manifest.roots):
+        old = resolve(given)
+    moved = {root.number: root for root in writer.manifest.roots if contains(old, root.path)}
+    if not moved:
+        raise RegionseekError(f"{old} is not a root of the index; regionseek status lists the roots")
+    if not os.path.isdir(new):
+        raise RegionseekError(f"{new} is not a folder; check the name, or connect its drive")
+    for number, root in moved.items():
+        path = os.path.normpath(os.path.join(new, os.path.relpath(root.path, old)))
+        if any(other.path == path and other.number not in moved for other in writer.manifest.roots):
+            raise RegionseekError(f"{path} is a root already; to forget the old place, run regionseek remove {old}")
+        moved[number] = replace(root, path=path, offline=())
+    table = writer.snapshot.files.load(["root", "path"])
+    rows = np.flatnonzero(np.isin(table["root"].to_numpy(), list(moved)))
+    sample = table.take(rows[:: len(rows) // RELOCATION_SAMPLE + 1]).to_pylist()
+    places = (os.path.join(moved[row["root"]].path, os.fsdecode(row["path"])) for row in sample)
+    if sample and not any(map(os.path.exists, places)):
+        raise RegionseekError(f"{new} does not hold the images of {old}; give the folder that took its place")
+    writer.commit(roots=tuple(moved.get(root.number, root) for root in writer.manifest.roots))
+    return len(rows)

@@ -1,0 +1,151 @@
+"""List the image files under a root, and tell apart what is gone from what cannot be seen."""
+
+import fnmatch
+import os
+import re
+import stat
+from array import array
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from regionseek.imaging import IMAGE_EXTENSIONS
+from regionseek.paths import contains
+from regionseek.store.file_table import folder_prefix
+from regionseek.store.manifest import Root
+
+EXTENSIONS = frozenset(map(os.fsencode, IMAGE_EXTENSIONS))
+# Thumbnail stores, snapshots and recycle bins of file servers and operating systems, in lower case.
+SKIPPED_FOLDERS = frozenset(
+    b"@eadir @__thumb .@__thumb .thumbnails .appledouble __macosx #snapshot @recently-snapshot #recycle @recycle "
+    b"$recycle.bin recycler .trash .trashes lost+found".split()
+) | {b"system volume information"}
+SKIPPED_FILES = frozenset({b"thumbs.db", b"desktop.ini"})
+_DOT = ord(".")
+
+
+@dataclass
+class Listing:
+    """Files side by side with their facts: size, mtime, ctime and inode, four numbers a file."""
+
+    paths: list[bytes] = field(default_factory=list)
+    facts: array = field(default_factory=lambda: array("q"))
+    unlistable: list[bytes] = field(default_factory=list)
+    dangling: list[bytes] = field(default_factory=list)  # links that may have led to a folder
+    mounts: list[bytes] = field(default_factory=list)
+    has_files: bool = False
+
+    def add(self, path: bytes, status: os.stat_result) -> None:
+        self.paths.append(path)
+        known = len(self.facts)
+        try:
+            self.facts.extend((status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino))
+        except OverflowError:  # some file systems report far-off times or 128-bit inodes
+            values = status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+            self.facts[known:] = array("q", (value % 2**63 for value in values))
+
+
+def _exclusion(root: Root, roots: Sequence[Root]) -> re.Pattern[bytes] | None:
+    """Matches absolute paths. A glob stands for a name anywhere, or for the end of a path below its root."""
+    patterns = []
+    for owner in roots:
+        if owner.walked and contains(owner.path, root.path):
+            for glob in owner.excludes:
+                pattern = glob.replace("\\", "/").removeprefix("./").removeprefix("**/").rstrip("/")
+                start = "" if os.path.isabs(pattern) else re.escape(os.path.join(owner.path, "")) + "(?s:.*/)?"
+                patterns.append(start.replace(re.escape(os.sep), "/") + fnmatch.translate(pattern))
+    return re.compile(os.fsencode("|".join(patterns)), re.IGNORECASE) if patterns else None
+
+
+def walk(root: Root, roots: Sequence[Root] = (), index_folder: str = "") -> Listing:
+    """Nested roots are left to their own walk."""
+    listing, excluded, separator = Listing(), _exclusion(root, roots), os.fsencode(os.sep)
+    nested = {os.fsencode(other.path) for other in roots if other.walked and other.path != root.path}
+    removed = {os.fsencode(os.path.join(other.path, path)) for other in roots for path in other.removed}
+    removed.add(os.fsencode(index_folder))
+    walked = [root.path, *(other.path for other in roots if other.walked)]
+    seen: set[tuple[int, int]] = set()
+    pending: list[tuple[bytes, int | None]] = [(os.fsencode(root.path), None)]
+    while pending:
+        folder, parent_device = pending.pop()
+        try:
+            status = os.stat(folder)
+            if status.st_ino and (status.st_dev, status.st_ino) in seen:
+                continue
+            seen.add((status.st_dev, status.st_ino))
+            entries = list(os.scandir(folder))
+        except OSError:
+            listing.unlistable.append(folder)
+            continue
+        if parent_device not in (None, status.st_dev):
+            listing.mounts.append(folder)
+        subfolders = []
+        for entry in entries:
+            name, path = entry.name, entry.path
+            if name[0] == _DOT and (not root.hidden or name.startswith((b"._", b".Trash-"))):
+                continue
+            wanted = path not in removed and not (excluded and excluded.match(path.replace(separator, b"/")))
+            try:
+                if entry.is_file():
+                    if name[name.rfind(b".") :].lower() in EXTENSIONS:
+                        listing.has_files = True
+                        if wanted:
+                            listing.add(path, entry.stat())
+                    elif name.lower() not in SKIPPED_FILES:
+                        listing.has_files = True
+                elif not entry.is_dir():
+                    if entry.is_symlink():
+                        listing.dangling.append(path)
+                elif name.lower() in SKIPPED_FOLDERS:
+                    pass
+                elif path in nested or not wanted:
+                    listing.has_files = listing.has_files or not is_bare(path)
+                elif not entry.is_symlink() or _leads_elsewhere(path, walked):
+                    subfolders.append(path)
+            except FileNotFoundError:  # deleted since the folder was listed
+                pass
+            except OSError:
+                (listing.dangling if os.path.islink(path) else listing.unlistable).append(path)
+        pending += [(path, status.st_dev) for path in sorted(subfolders, reverse=True)]
+    return listing
+
+
+def _leads_elsewhere(link: bytes, roots: Sequence[str]) -> bool:
+    """A link into a root would list files twice, and one above a root would take in its neighbours."""
+    target = os.fsdecode(os.path.realpath(link))
+    return not any(contains(root, target) or contains(target, root) for root in roots)
+
+
+def is_bare(folder: bytes) -> bool:
+    """Missing, unlistable or without a visible entry, as a mount point is when its drive is away."""
+    try:
+        with os.scandir(folder) as entries:
+            return all(entry.name[0] == _DOT for entry in entries)
+    except OSError:
+        return True
+
+
+def look_up(paths: Iterable[bytes]) -> Listing:
+    """The listing of files that were named one by one."""
+    listing = Listing()
+    for path in paths:
+        try:
+            status = os.stat(path)
+        except (FileNotFoundError, NotADirectoryError):
+            folder = os.path.dirname(path)
+            if folder not in listing.unlistable[-1:] and is_bare(folder):
+                listing.unlistable.append(folder)
+        except OSError:
+            listing.unlistable.append(path)
+        else:
+            if stat.S_ISREG(status.st_mode):
+                listing.add(path, status)
+    return listing
+
+
+def images_in(folder: str) -> list[str]:
+    """Every image in a folder and below it, in order of path."""
+    return [os.fsdecode(path) for path in sorted(walk(Root(0, folder)).paths)]
+
+
+def relative_to(root: Root, path: bytes) -> str:
+    return os.fsdecode(path[len(folder_prefix(root.path)) :])

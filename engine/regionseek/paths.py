@@ -1,0 +1,74 @@
+"""Paths as users give them, and as they may be shown."""
+
+import codecs
+import os
+import re
+import sys
+from collections.abc import Iterable
+
+from regionseek.errors import RegionseekError
+
+PathLike = str | os.PathLike[str]
+
+# Control characters, line separators, and the marks that reorder text on screen.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def resolve(path: PathLike) -> str:
+    """Absolute and through links. A link to a file keeps its own name, as it does in a walk."""
+    expanded = os.path.expanduser(path)
+    if os.path.isfile(expanded):
+        folder, name = os.path.split(expanded)
+        return os.path.join(os.path.realpath(folder), name)
+    return os.path.realpath(expanded)
+
+
+def resolve_all(paths: PathLike | Iterable[PathLike] | None) -> tuple[str, ...]:
+    if paths is None:
+        return ()
+    return tuple(dict.fromkeys(map(resolve, [paths] if isinstance(paths, str | os.PathLike) else paths)))
+
+
+def contains(folder: str, path: str) -> bool:
+    """Whether `path` is `folder` or lies in it."""
+    return path == folder or path.startswith(os.path.join(folder, ""))
+
+
+def as_text(path: str | bytes) -> str:
+    """Valid UTF-8, with any other byte written as \\xNN."""
+    return os.fsencode(path).decode("utf-8", "backslashreplace")
+
+
+def raw_if_not_text(path: bytes) -> bytes | None:
+    return None if as_text(path).encode() == path else path
+
+
+def printable(text: str | bytes) -> str:
+    """One line that a terminal shows and does not obey."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], as_text(text))
+
+
+def read_list(source: PathLike) -> list[str]:
+    """Paths from a file or `-`, one a line or ended by NUL. Blank lines and enclosing quotes are ignored.
+
+    A relative path is looked for in the working folder and then beside the list.
+    """
+    name = os.path.expanduser(source)
+    try:
+        with open(sys.stdin.fileno() if name == "-" else name, "rb", closefd=name != "-") as file:
+            data = file.read()
+    except OSError as error:
+        raise RegionseekError(f"cannot read the list {name}: {error.strerror}") from error
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise RegionseekError(f"the list {name} is UTF-16; save it as UTF-8")
+    data = data.removeprefix(codecs.BOM_UTF8)
+    lines = map(os.fsdecode, data.split(b"\0") if b"\0" in data else data.splitlines())
+    paths = [_locate(line, os.path.dirname(name)) for line in lines if line.strip()]
+    if not paths:
+        raise RegionseekError(f"the list {name} names no file")
+    return paths
+
+
+def _locate(line: str, beside: str) -> str:
+    bare = os.path.expanduser(line.strip().removeprefix('"').removesuffix('"'))
+    return next((path for path in (line, bare, os.path.join(beside, bare)) if os.path.lexists(path)), bare)
