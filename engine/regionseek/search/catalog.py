@@ -1,0 +1,48 @@
+"""Look indexed images up without searching."""
+
+import os
+from dataclasses import dataclass
+
+import numpy as np
+
+from regionseek.search.corpus import Corpus, Part
+
+
+@dataclass(frozen=True)
+class IndexedImage:
+    content_id: str
+    paths: list[str]  # every file that holds this content, in order
+    width: int
+    height: int
+
+
+def look_up(corpus: Corpus, content_id: bytes) -> IndexedImage:
+    segment, row, files = corpus.locate(content_id)
+    size = (int(segment.column(side)[row]) for side in ("width", "height"))
+    return IndexedImage(content_id.hex(), [os.fsdecode(file.path) for file in files], *size)
+
+
+def images_at(part: Part, rows: np.ndarray) -> list[IndexedImage]:
+    """With the files that pass the part's filters."""
+    segment = part.segment
+    paths: list[list[str]] = [[] for _ in rows]
+    for position, file in part.files.files_of(segment.column("content_number")[rows]):
+        paths[position].append(os.fsdecode(file.path))
+    ids, widths, heights = (segment.column(name)[rows] for name in ("content_id", "width", "height"))
+    return [
+        IndexedImage(content_id.tobytes().hex(), sorted(names), int(width), int(height))
+        for content_id, names, width, height in zip(ids, paths, widths, heights, strict=True)
+    ]
+
+
+def sample(corpus: Corpus, count: int, seed: int | None) -> list[IndexedImage]:
+    random = np.random.default_rng(seed)
+    rows = [np.flatnonzero(part.allowed) for part in corpus.parts]
+    sizes = np.array(list(map(len, rows)), np.int64)
+    counts = random.multivariate_hypergeometric(sizes, min(count, sizes.sum()))
+    images = [
+        image
+        for part, allowed, wanted in zip(corpus.parts, rows, counts, strict=True)
+        for image in images_at(part, random.choice(allowed, wanted, replace=False))
+    ]
+    return [images[position] for position in random.permutation(len(images))]

@@ -1,0 +1,119 @@
+"""The images that a search may return: segments of one or more indexes, each behind one row mask."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from regionseek.errors import IndexUnavailable, InvalidOption, RegionseekError
+from regionseek.features.families import Family
+from regionseek.imaging import MAX_PIXELS
+from regionseek.paths import contains, resolve_all
+from regionseek.search.options import SearchOptions
+from regionseek.search.parsing import parse_period, parse_size
+from regionseek.store.file_table import File, FileTable
+from regionseek.store.segment import Segment
+from regionseek.store.snapshot import Snapshot
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    segment: Segment
+    allowed: np.ndarray  # by row: some file holds the content, and it passes the filters
+    files: FileTable
+
+
+class Corpus:
+    def __init__(self, snapshots: Sequence[Snapshot], options: SearchOptions) -> None:
+        self.snapshots = snapshots
+        self.max_pixels = max(MAX_PIXELS, *(snapshot.manifest.max_pixels or 0 for snapshot in snapshots))
+        self._under = under = resolve_all(options.under)
+        if not any(snapshot.file_counts[0] for snapshot in snapshots):
+            snapshots[0].require_images()
+        roots = [root.path for snapshot in snapshots for root in snapshot.manifest.roots]
+        for folder in under:
+            if not any(contains(root, folder) or contains(folder, root) for root in roots):
+                raise InvalidOption(f"{folder} is outside the index; regionseek status lists the roots")
+            if not os.path.exists(folder) and not any(
+                live.any() for snapshot in snapshots for live in snapshot.view((folder,))[1]
+            ):
+                raise InvalidOption(f"{folder} does not exist and holds no indexed image; check the name")
+        self.parts: list[Part] = []
+        for snapshot in snapshots:
+            files, masks = snapshot.view(under)
+            for segment, allowed in zip(snapshot.segments, masks, strict=True):
+                for passes in _filters(segment, options):
+                    allowed = allowed & passes
+                if allowed.any():
+                    self.parts.append(Part(segment, allowed, files))
+
+    def default_method(self) -> tuple[str, list[str]]:
+        """`neural` if every image has its vectors, with a note where only some have."""
+        if not any(snapshot.manifest.neural for snapshot in self.snapshots):
+            return "regions", []
+        try:
+            self.family("neural")
+        except RegionseekError as error:
+            return "regions", [f"using the method regions, because {error}"]
+        return "neural", []
+
+    def family(self, name: str) -> Family:
+        """Raises unless every image has it, so that no search leaves images out in silence."""
+        for snapshot in self.snapshots:
+            family = snapshot.families.get(name)
+            if family is None:
+                raise IndexUnavailable(
+                    f"the index at {snapshot.folder} has no {name} vectors; add them with regionseek ingest --{name}"
+                )
+            if family != self.snapshots[0].families[name]:
+                raise IndexUnavailable(f"the indexes have {name} vectors of different sizes; use one --neural-size")
+            if count := snapshot.lacking(family, self._under):
+                raise IndexUnavailable(
+                    f"{count:,} images in {snapshot.folder} have no {name} vectors yet; "
+                    "run regionseek ingest with their folders connected, or regionseek remove those folders"
+                )
+        return self.snapshots[0].families[name]
+
+    def notes(self) -> list[str]:
+        return [
+            f"{lost:,} images in {snapshot.folder} are left out until regionseek ingest has repaired them"
+            for snapshot in self.snapshots
+            if (lost := snapshot.file_counts[2])
+        ]
+
+    def without(self, content_id: bytes) -> list[Part]:
+        parts = []
+        for part in self.parts:
+            if len(rows := part.segment.rows_of(content_id)):
+                part = replace(part, allowed=part.allowed.copy())
+                part.allowed[rows] = False
+            parts.append(part)
+        return parts
+
+    def locate(self, content_id: bytes) -> tuple[Segment, int, list[File]]:
+        """Where a content is stored and which files hold it, whatever the filters."""
+        places = []
+        for snapshot in self.snapshots:
+            for segment, live in zip(snapshot.segments, snapshot.view()[1], strict=True):
+                if len(rows := segment.rows_of(content_id)) and live[rows[0]]:
+                    files = snapshot.files.files_of(segment.column("content_number")[rows])
+                    places.append((segment, int(rows[0]), [file for _, file in files]))
+        if not places:
+            raise InvalidOption(f"no indexed image has the content id {content_id.hex()}")
+        return *places[0][:2], sorted({file for _, _, files in places for file in files})
+
+
+def _filters(segment: Segment, options: SearchOptions) -> Iterator[np.ndarray]:
+    if options.since is not None:
+        yield segment.column("taken") >= parse_period(options.since)[0]
+    if options.until is not None:
+        yield segment.column("taken") < parse_period(options.until)[1]
+    for text, passes in ((options.min_size, np.greater_equal), (options.max_size, np.less_equal)):
+        if text is not None:
+            size, width, height = parse_size(text), segment.column("width"), segment.column("height")
+            if size.measure == "sides":
+                measured = [np.maximum(width, height), np.minimum(width, height)]
+            else:
+                measured = [segment.column("bytes") if size.measure == "bytes" else width.astype(np.int64) * height]
+            yield from map(passes, measured, size.values)

@@ -1,0 +1,59 @@
+"""What a search returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from regionseek.search.parsing import Box
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    query: str
+    query_id: str
+    blocks: tuple[int, ...]  # the query's selected blocks; none when matching anywhere
+    rank: int
+    path: str  # opens the file, whatever bytes its name has
+    relative_path: str
+    content_id: str
+    distance: float
+    distances: dict[str, float]  # unweighted, by term
+    box: Box | None  # the matching part, in pixels of the upright image
+    width: int
+    height: int
+
+
+class Answer(NamedTuple):
+    """One query and its hits."""
+
+    source: Any  # the query as it was given
+    name: str
+    content_id: str
+    blocks: tuple[int, ...]
+    fallback: bool  # no relevant object was found, so all blocks were used
+    box: Box | None
+    hits: list[Hit]
+
+
+def shares(hit: Hit, weights: Mapping[str, float]) -> dict[str, float]:
+    """Each term's share of a hit's distance. With counter-examples a share can be negative."""
+    parts = {label: weight * hit.distances[label] for label, weight in weights.items()}
+    whole = sum(map(abs, parts.values())) or 1
+    return {label: part / whole for label, part in parts.items()}
+
+
+@dataclass
+class Stats:
+    """Counts are of distinct contents, and add up over the queries of a batch."""
+
+    images: int = 0
+    nominated: int = 0
+    scored: int = 0
+    seconds: dict[str, float] = field(default_factory=dict)  # by stage
+
+    def add(self, other: "Stats") -> None:
+        self.images += other.images
+        self.nominated += other.nominated
+        self.scored += other.scored
+        for stage, seconds in other.seconds.items():
+            self.seconds[stage] = self.seconds.get(stage, 0) + seconds

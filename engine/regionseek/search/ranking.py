@@ -1,0 +1,147 @@
+"""Find the k nearest contents exactly, while scoring few of them."""
+
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from importlib import import_module
+
+import numpy as np
+
+from regionseek.search.bounding import fill_bounds, sketches_for
+from regionseek.search.candidates import nominate
+from regionseek.search.corpus import Part
+from regionseek.search.distances import Scores, score
+from regionseek.search.hits import Stats
+from regionseek.search.query import Query
+from regionseek.search.threads import run_all
+from regionseek.sketch.encoding import TILE
+
+BOUNDED_ROWS = 16_384  # below this, one scan is over before the compiled sweep has loaded
+NOMINATING_ROWS = 1024
+SWEEP_ROWS = 128 * TILE
+SCORE_ROWS = 4096
+FIRST_ROUND = 256
+ROUND_GROWTH = 16
+SAMPLE_STEP = 61
+ROUNDING = 1e-5  # of the summed weights: covers adding up the bounds in float32
+
+
+@contextmanager
+def timed(stats: Stats, stage: str) -> Iterator[None]:
+    started = time.perf_counter()
+    yield
+    stats.seconds[stage] = stats.seconds.get(stage, 0) + time.perf_counter() - started
+
+
+def compile_ahead() -> None:
+    """Fill Numba's cache, so that the first search of a large index does not wait some seconds for the compiler."""
+    import_module("regionseek.sketch.sweeps")
+    import_module("regionseek.search.kernels")
+
+
+class Ranking:
+    """The scored rows that may be among the k nearest. All that tie with the k-th are kept."""
+
+    def __init__(self, query: Query, k: int, ceiling: float, stats: Stats, parallel: bool) -> None:
+        self.threshold = ceiling
+        self._query = query
+        self._k = k
+        self._stats = stats
+        self._parallel = parallel
+        self._nearest = np.empty(0)
+        self._kept: list[tuple[Part, np.ndarray, Scores]] = []
+        self._lock = threading.Lock()
+
+    def kept(self) -> Iterator[tuple[Part, np.ndarray, Scores]]:
+        for part, rows, scores in self._kept:
+            if scores.total.min() <= self.threshold:
+                yield part, *self._within_threshold(rows, scores)
+
+    def scan(self, parts: Sequence[Part]) -> None:
+        self._score([(part, np.flatnonzero(part.allowed)) for part in parts])
+
+    def rerank_candidates(self, parts: Sequence[Part], count: int, first_rows: int | None = None) -> list[np.ndarray]:
+        with timed(self._stats, "nominate"):
+            nominated = nominate(self._query, parts, count, first_rows) if parts else []
+        self._stats.nominated += sum(map(len, nominated))
+        self._score(list(zip(parts, nominated, strict=True)))
+        return nominated
+
+    def search(self, parts: Sequence[Part]) -> None:
+        """Nominate for a first threshold, bound every image, and score those that could still reach it."""
+        large = sum(part.segment.rows for part in parts) >= BOUNDED_ROWS
+        bounded = {part: found for part in parts if large and (found := sketches_for(self._query, part.segment))}
+        self.scan([part for part in parts if part not in bounded])
+        if not bounded:
+            return
+        parts = list(bounded)
+        nominated = self.rerank_candidates(parts[:1], min(self._k, FIRST_ROUND), NOMINATING_ROWS)[0]
+
+        with timed(self._stats, "bound"):
+            starts = np.cumsum([0, *(-(-part.segment.rows // TILE) * TILE for part in parts)])
+            bounds = np.empty(starts[-1], np.float32)
+
+            def sweep(part: Part, start: int, out: np.ndarray) -> None:
+                fill_bounds(self._query, bounded[part], start, out)
+                allowed = part.allowed[start : start + len(out)]
+                # NaN compares false with every limit, the infinite one too.
+                out[len(allowed) :] = np.nan
+                if not allowed.all():
+                    out[: len(allowed)][~allowed] = np.nan
+
+            sweeps = [
+                partial(sweep, part, start, out[start : start + SWEEP_ROWS])
+                for part, out in zip(parts, np.split(bounds, starts[1:-1]), strict=True)
+                for start in range(0, len(out), SWEEP_ROWS)
+            ]
+            run_all(sweeps, self._parallel)
+            bounds[nominated] = np.nan
+        self._score_survivors(parts, starts, bounds)
+
+    def _score_survivors(self, parts: Sequence[Part], starts: np.ndarray, bounds: np.ndarray) -> None:
+        """In growing rounds, lowest bounds first: each round lowers the threshold that the rest must reach."""
+        sample = np.sort(bounds[::SAMPLE_STEP])
+        margin = ROUNDING * sum(term.weight for term in self._query.terms)
+        wanted = max(FIRST_ROUND, 2 * self._k)
+        while True:
+            limit = self.threshold + margin
+            place = wanted // SAMPLE_STEP
+            last = not (2 * place < len(sample) and sample[2 * place] < limit)
+            chosen = np.flatnonzero(bounds <= (limit if last else sample[place]))
+            bounds[chosen] = np.nan
+            by_part = np.split(chosen, chosen.searchsorted(starts[1:-1]))
+            self._score([(part, rows - start) for part, rows, start in zip(parts, by_part, starts, strict=False)])
+            if last:
+                return
+            wanted *= ROUND_GROWTH
+
+    def _score(self, work: list[tuple[Part, np.ndarray]]) -> None:
+        with timed(self._stats, "score"):
+            tasks = [
+                partial(self._offer, part, rows[start : start + SCORE_ROWS])
+                for part, rows in work
+                for start in range(0, len(rows), SCORE_ROWS)
+            ]
+            count = sum(len(rows) for _, rows in work)
+            self._stats.scored += count
+            # Threads on small tasks would mostly wait for each other's hold on the GIL.
+            run_all(tasks, self._parallel and count > SCORE_ROWS // 2)
+
+    def _offer(self, part: Part, rows: np.ndarray) -> None:
+        scores = score(self._query, part.segment, rows)
+        close = scores.total[scores.total <= self.threshold]
+        if len(close):
+            with self._lock:
+                self._nearest = np.concatenate([self._nearest, close])
+                if len(self._nearest) >= self._k:
+                    self._nearest = np.partition(self._nearest, self._k - 1)[: self._k]
+                    self.threshold = min(self.threshold, float(self._nearest[-1]))
+                rows, scores = self._within_threshold(rows, scores)
+                if len(rows):
+                    self._kept.append((part, rows, scores))
+
+    def _within_threshold(self, rows: np.ndarray, scores: Scores) -> tuple[np.ndarray, Scores]:
+        close = np.flatnonzero(scores.total <= self.threshold)
+        return rows[close], Scores(scores.total[close], scores.terms[:, close], scores.windows[close])

@@ -1,0 +1,48 @@
+"""Exact integer sums over stored bytes. Being exact, they are the same whichever way they are computed.
+
+Loading the compiled loops takes a third of a second, so NumPy serves until it has cost about as much.
+"""
+
+import sys
+from types import ModuleType
+
+import numpy as np
+
+from regionseek.features.grid import BLOCKS
+from regionseek.search.methods import Metric
+
+INTERPRETED_BYTES = 100_000_000
+PAIRS = np.triu_indices(BLOCKS)
+
+_interpreted = 0
+
+
+def _kernels(work: int) -> ModuleType | None:
+    global _interpreted
+    _interpreted += work
+    if _interpreted < INTERPRETED_BYTES and "regionseek.sketch.sweeps" not in sys.modules:
+        return None
+    from regionseek.search import kernels
+
+    return kernels
+
+
+def gap_sums(stored: np.ndarray, rows: np.ndarray, slots: np.ndarray, query: np.ndarray, metric: Metric) -> np.ndarray:
+    """(slots, rows): the sum of a metric's gaps between query[i] and stored[row, slots[i]]."""
+    if kernels := _kernels(len(rows) * query.size):
+        return kernels.gap_sums(stored, rows, slots, query, int(metric))
+    ours, theirs = query[:, None].astype(np.int32), stored[rows, slots[:, None]].astype(np.int32)
+    gaps = ours - theirs if metric == Metric.EUCLIDEAN else ours * ours - theirs * theirs
+    if metric == Metric.FREQUENCY_MANHATTAN:
+        return np.abs(gaps).sum(axis=2, dtype=np.float64)
+    return np.einsum("srd,srd->sr", gaps, gaps, dtype=np.int64).astype(np.float64)
+
+
+def block_products(stored: np.ndarray, rows: np.ndarray, zero: int, query: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Dot products of each row's blocks with each query vector (queries, rows, 9) and with one another (rows, 45)."""
+    if kernels := _kernels(len(rows) * stored[0].size):
+        return kernels.block_products(stored, rows, zero, query)
+    # float32 holds these integers exactly: no vector's squared length comes near 2 ** 24.
+    blocks = np.subtract(stored[rows], zero, dtype=np.float32)
+    with_query = np.einsum("rbd,qd->qrb", blocks, np.subtract(query, zero, dtype=np.float32))
+    return with_query.astype(np.float64), (blocks @ blocks.transpose(0, 2, 1))[:, *PAIRS].astype(np.float64)
