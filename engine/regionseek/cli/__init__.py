@@ -1,0 +1,67 @@
+"""The command line: each command parses, calls the method of `Index` with its name, and presents."""
+
+import gc
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from regionseek import __version__
+from regionseek.cli import library, searching
+from regionseek.cli.console import FAILED, INTERRUPTED, problem
+from regionseek.errors import RegionseekError
+
+app = typer.Typer(
+    help="Search a collection of images with a photo or a part of one.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"regionseek {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    pass
+
+
+PANELS = {
+    "Index and search": (library.ingest, searching.search),
+    "Look after an index": (
+        library.status,
+        library.export,
+        library.remove,
+        library.relocate,
+        library.verify,
+        library.rebuild,
+        library.compact,
+    ),
+}
+for panel, commands in PANELS.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
+
+
+def main() -> None:
+    # Our matrices are small, and idle BLAS threads spin on the cores that workers and sweeps need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Most of a short run is importing, which makes many objects and no garbage.
+    gc.set_threshold(100_000)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app()
+    except (RegionseekError, OSError) as error:
+        problem(f"error: {error}")
+        sys.exit(FAILED)
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
+    finally:
+        gc.freeze()  # spares the collection at exit

@@ -1,0 +1,233 @@
+"""Commands that build an index and look after it."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+from regionseek.cli import console
+from regionseek.cli.console import byte_size, conclude, count, note, problem, say
+from regionseek.cli.options import IndexFolder, Json, Quiet, open_index
+from regionseek.errors import MissingExtra
+from regionseek.paths import read_list
+
+if TYPE_CHECKING:
+    from regionseek.ingest.options import IngestReport
+
+FILES = "Which files"
+WORK = "How to read them"
+NEURAL = "Neural features"
+
+
+def ingest(
+    folders: Annotated[list[str] | None, Argument(metavar="[FOLDER]...", help="Folders, or single files.")] = None,
+    index: IndexFolder = None,
+    from_list: Annotated[
+        str | None, Option("--from", metavar="LIST", help="A file of paths, one a line, or -.", rich_help_panel=FILES)
+    ] = None,
+    exclude: Annotated[
+        list[str] | None,
+        Option(metavar="GLOB", help="Skip matching names or paths; remembered for the root.", rich_help_panel=FILES),
+    ] = None,
+    clear_excludes: Annotated[
+        bool, Option("--clear-excludes", help="Forget the remembered excludes first.", rich_help_panel=FILES)
+    ] = False,
+    hidden: Annotated[
+        bool | None, Option(help="Take in hidden files too; remembered for the root.", rich_help_panel=FILES)
+    ] = None,
+    retry_failed: Annotated[
+        bool, Option("--retry-failed", help="Try unreadable files again though unchanged.", rich_help_panel=FILES)
+    ] = False,
+    check: Annotated[
+        str,
+        Option(
+            metavar="mtime|ctime|hash",
+            help="What shows a change: size and mtime, ctime too, or the bytes.",
+            rich_help_panel=FILES,
+        ),
+    ] = "ctime",
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Count the changes and write nothing.", rich_help_panel=FILES)
+    ] = False,
+    max_pixels: Annotated[
+        int | None, Option(metavar="N", help="Refuse larger images (600000000); remembered.", rich_help_panel=WORK)
+    ] = None,
+    timeout: Annotated[
+        float, Option(metavar="SECONDS", help="Give up on a file after this.", rich_help_panel=WORK)
+    ] = 60,
+    workers: Annotated[
+        int | None, Option(metavar="N", help="Processes; one a core if not given.", rich_help_panel=WORK)
+    ] = None,
+    cluster: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run on the Dask scheduler at this address.", rich_help_panel=WORK)
+    ] = None,
+    neural: Annotated[
+        bool, Option("--neural", help="Add DINOv2 vectors, now and on later ingests.", rich_help_panel=NEURAL)
+    ] = False,
+    neural_size: Annotated[
+        int | None,
+        Option(metavar="PIXELS", help="The model's input side; small objects need more.", rich_help_panel=NEURAL),
+    ] = None,
+    model: Annotated[
+        str | None,
+        Option(metavar="FOLDER", help="Take model.safetensors from here and download nothing.", rich_help_panel=NEURAL),
+    ] = None,
+    as_json: Json = False,
+    quiet: Quiet = False,
+) -> None:
+    """Add folders to the index, or refresh all of them. Only what changed is read."""
+    opened = open_index(index)
+    paths = [*(folders or []), *(read_list(from_list) if from_list else [])]
+    try:
+        with console.progress_bar("Looking for changes", "Indexing", quiet) as progress:
+            report = opened.ingest(
+                paths,
+                exclude=exclude or (),
+                clear_excludes=clear_excludes,
+                hidden=hidden,
+                retry_failed=retry_failed,
+                check=check.lower(),
+                dry_run=dry_run,
+                max_pixels=max_pixels,
+                timeout=timeout,
+                workers=workers,
+                cluster=cluster,
+                neural=neural,
+                neural_size=neural_size,
+                model=model,
+                progress=progress,
+            )
+    except KeyboardInterrupt:
+        problem("interrupted; what was done is saved, and the next ingest goes on from there")
+        raise
+    _report_problems(report, quiet)
+    if (neural or neural_size or model) and report.default_method == "neural":
+        note("neural is now this index's default method; --method regions gives the histograms", quiet)
+    kinds = ("added", "updated", "moved", "removed", "unchanged", "failed")
+    counts = (
+        ", ".join(f"{getattr(report, kind):,} {kind}" for kind in kinds if getattr(report, kind)) or "no images found"
+    )
+    prefix = "Dry run, nothing written: " if dry_run else ""
+    summary = f"{prefix}{counts} in {report.seconds:.1f} s; {count(report.images, 'image')} in {opened.path}"
+    conclude(summary, as_json, quiet, report, index=str(opened.path))
+    if report.offline:
+        raise Exit(console.IN_PART)
+
+
+def _report_problems(report: "IngestReport", quiet: bool) -> None:
+    for failure in report.failures[: console.LISTED_PROBLEMS]:
+        problem(f"unreadable: {failure.path}: {failure.reason}")
+    if report.failed > min(len(report.failures), console.LISTED_PROBLEMS):
+        note(f"regionseek status --failed lists the {count(report.failed, 'unreadable file')}", quiet)
+    for extra, files in report.missing_extras.items():
+        problem(str(MissingExtra(extra, f"reading {count(files, 'skipped file')}")))
+    for name in report.repaired:
+        problem(f"replaced the damaged file {name}")
+    for place in report.offline:
+        problem(f"offline: {place}; its images stay searchable (if it is gone for good, use regionseek remove)")
+
+
+def status(
+    index: IndexFolder = None,
+    failed: Annotated[bool, Option("--failed", help="List the unreadable files with reasons.")] = False,
+    as_json: Json = False,
+    quiet: Quiet = False,
+) -> None:
+    """Show the roots, counts and sizes, and what is offline."""
+    state = open_index(index).status(failed)
+    if as_json:
+        return console.say_json(state)
+    say(f"Index     {state.index}")
+    say(f"Images    {state.images:,}" + (f", and {count(state.failed, 'unreadable file')}" if state.failed else ""))
+    say(f"Disk      {byte_size(state.bytes)}, of which Parquet {byte_size(state.parquet_bytes)}")
+    say(f"Segments  {state.segments}")
+    say(f"Method    {state.default_method}")
+    if state.neural:
+        say(f"Model     {state.neural.model} at {state.neural.size} pixels")
+    if state.vanished:
+        say(f"Vanished  {count(state.vanished, 'image')}, whose features are kept until regionseek compact")
+    for family, images in state.incomplete.items():
+        say(f"Missing   {family} for {count(images, 'image')}; run regionseek ingest")
+    for root in state.roots:
+        say(f"Root      {root.path} ({count(root.images, 'image')}{'' if root.walked else ' named one by one'})")
+        settings = {"excludes": root.excludes, "removed": root.removed, "offline": root.offline}
+        for label, values in (settings | {"includes": ["hidden files"] * root.hidden}).items():
+            for value in values:
+                say(f"          {label} {value}")
+    for failure in state.failures or ():
+        say(f"Failed    {failure.path}: {failure.reason}")
+
+
+def export(
+    file: Annotated[str, Argument(metavar="FILE.parquet", help="Where to write.")],
+    index: IndexFolder = None,
+    columns: Annotated[str | None, Option(metavar="NAME,...", help="Only these columns, as in path,color.")] = None,
+    as_json: Json = False,
+    quiet: Quiet = False,
+) -> None:
+    """Write one row an image: identity, metadata and feature vectors."""
+    opened = open_index(index)
+    images = opened.export(file, columns)
+    summary = f"Exported {count(images, 'image')} from {opened.path} to {file}"
+    conclude(summary, as_json, quiet, {"images": images, "output": file, "index": str(opened.path)})
+
+
+def verify(index: IndexFolder = None, as_json: Json = False, quiet: Quiet = False) -> None:
+    """Check every stored file against its checksum."""
+    opened = open_index(index)
+    result = opened.verify()
+    for paths, command in ((result.damaged, "ingest"), (result.damaged_derived, "rebuild")):
+        for path in paths:
+            problem(f"damaged or missing: {path}; repair it with regionseek {command}")
+    bad = len(result.damaged) + len(result.damaged_derived)
+    summary = f"{count(result.files, 'file')} checked in {opened.path}: {f'{bad:,} damaged' if bad else 'all sound'}"
+    conclude(summary, as_json, quiet, result, index=str(opened.path))
+    if not result.ok:
+        raise Exit(console.FAILED)
+
+
+def rebuild(
+    index: IndexFolder = None,
+    everything: Annotated[bool, Option("--all", help="Also those that are sound.")] = False,
+    as_json: Json = False,
+    quiet: Quiet = False,
+) -> None:
+    """Make missing or damaged FAISS indexes from the Parquet files. Reads no image."""
+    opened = open_index(index)
+    made = opened.rebuild(everything)
+    conclude(
+        f"Rebuilt {count(made, 'file')} in {opened.path}", as_json, quiet, {"rebuilt": made, "index": str(opened.path)}
+    )
+
+
+def compact(index: IndexFolder = None, as_json: Json = False, quiet: Quiet = False) -> None:
+    """Merge segments and drop the features of vanished files."""
+    state = open_index(index).compact()
+    summary = f"Compacted {state.index} to {count(state.segments, 'segment')}, {byte_size(state.bytes)}"
+    conclude(summary, as_json, quiet, state)
+
+
+def remove(
+    paths: Annotated[list[str], Argument(metavar="PATH...", help="Roots, folders or files.")],
+    index: IndexFolder = None,
+    as_json: Json = False,
+    quiet: Quiet = False,
+) -> None:
+    """Forget roots, folders or files until they are ingested by name. Never touches the images."""
+    opened = open_index(index)
+    removed = opened.remove(paths)
+    summary = f"Forgot {count(removed, 'file')} in {opened.path}"
+    conclude(summary, as_json, quiet, {"removed": removed, "index": str(opened.path)})
+
+
+def relocate(
+    old: Annotated[str, Argument(metavar="OLD", help="The root, or a folder above it, as it was.")],
+    new: Annotated[str, Argument(metavar="NEW", help="Where that is now.")],
+    index: IndexFolder = None,
+    as_json: Json = False,
+    quiet: Quiet = False,
+) -> None:
+    """Tell the index that a root has a new mount point."""
+    opened = open_index(index)
+    moved = opened.relocate(old, new)
+    summary = f"Relocated {count(moved, 'file')} to {new} in {opened.path}"
+    conclude(summary, as_json, quiet, {"relocated": moved, "index": str(opened.path)})

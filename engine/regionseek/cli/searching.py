@@ -1,0 +1,201 @@
+"""The search command."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, BadParameter, Exit, Option
+
+from regionseek.cli import console
+from regionseek.cli import options as shared
+from regionseek.cli.console import count, note, problem, say
+from regionseek.cli.options import FILTERS, OUTPUT
+from regionseek.paths import printable, read_list
+
+if TYPE_CHECKING:
+    from regionseek.results import Batch
+    from regionseek.search.hits import Answer
+    from regionseek.search.sources import Source
+
+QUERIES = "Queries"
+EFFORT = "How it is found"
+_SIZE = "as 1920x1080 (either way up), 2MP or 500KB."
+
+
+def search(
+    queries: Annotated[
+        list[str] | None, Argument(metavar="[QUERY]...", help="Images, folders of images, or - for stdin.")
+    ] = None,
+    k: Annotated[int, Option("-k", metavar="N", help="How many hits for each query.")] = 20,
+    index: shared.IndexFolders = None,
+    from_list: Annotated[
+        str | None,
+        Option("--from", metavar="LIST", help="A file of queries, one a line, or -.", rich_help_panel=QUERIES),
+    ] = None,
+    ids: Annotated[
+        list[str] | None,
+        Option("--id", metavar="CONTENT_ID", help="An indexed image; needs no file.", rich_help_panel=QUERIES),
+    ] = None,
+    like: Annotated[
+        list[str] | None,
+        Option(metavar="IMAGE", help="A further example, by path or content id; repeatable.", rich_help_panel=QUERIES),
+    ] = None,
+    unlike: Annotated[
+        list[str] | None, Option(metavar="IMAGE", help="A counter-example; repeatable.", rich_help_panel=QUERIES)
+    ] = None,
+    box: shared.Box = None,
+    anywhere: shared.Anywhere = False,
+    blocks: shared.Blocks = None,
+    method: shared.Method = None,
+    weights: shared.Weights = None,
+    alpha: shared.Alpha = None,
+    beta: shared.Beta = None,
+    tau: shared.Tau = None,
+    under: shared.Under = None,
+    exclude_self: shared.ExcludeSelf = False,
+    max_distance: Annotated[
+        float | None, Option(metavar="D", help="No further than this.", rich_help_panel=FILTERS)
+    ] = None,
+    since: Annotated[
+        str | None,
+        Option(metavar="DATE", help="Taken in or after 2024, 2024-06 or 2024-06-30.", rich_help_panel=FILTERS),
+    ] = None,
+    until: Annotated[
+        str | None, Option(metavar="DATE", help="Taken in or before this.", rich_help_panel=FILTERS)
+    ] = None,
+    min_size: Annotated[
+        str | None, Option(metavar="SIZE", help=f"At least this, {_SIZE}", rich_help_panel=FILTERS)
+    ] = None,
+    max_size: Annotated[str | None, Option(metavar="SIZE", help="At most this.", rich_help_panel=FILTERS)] = None,
+    exhaustive: Annotated[
+        bool, Option("--exhaustive", help="Score every image; the same answer, slower.", rich_help_panel=EFFORT)
+    ] = False,
+    candidates: Annotated[
+        int | None,
+        Option(metavar="N", help="Score only each family's N nearest; may miss results.", rich_help_panel=EFFORT),
+    ] = None,
+    stats: Annotated[
+        bool, Option("--stats", help="Report the work and time of each stage.", rich_help_panel=EFFORT)
+    ] = False,
+    output: Annotated[
+        str | None,
+        Option("--output", "-o", metavar="FILE", help="Write .parquet, .csv, .json or .html.", rich_help_panel=OUTPUT),
+    ] = None,
+    paths: Annotated[bool, Option("--paths", help="Print paths alone, one a line.", rich_help_panel=OUTPUT)] = False,
+    null: Annotated[bool, Option("-0", help="Print paths alone, ended by NUL.", rich_help_panel=OUTPUT)] = False,
+    as_json: shared.Json = False,
+    quiet: shared.Quiet = False,
+) -> None:
+    """Find the images nearest to each query. Its subject is found automatically."""
+    if not (queries or from_list or ids or like):
+        raise BadParameter("give an image or a folder of images, or use --from or --id")
+    if as_json and (paths or null):
+        raise BadParameter("--json and --paths both use stdout; choose one")
+    opened = shared.open_index(index)
+    sources: list[Source] = [sys.stdin.buffer.read() if query == "-" else query for query in queries or ()]
+    batch = opened.search_batch(
+        sources + list(read_list(from_list) if from_list else ()),
+        k,
+        id=ids or (),
+        like=list(map(_path_or_id, like or ())),
+        unlike=list(map(_path_or_id, unlike or ())),
+        box=box,
+        anywhere=anywhere,
+        blocks=blocks,
+        method=method,
+        weights=weights,
+        alpha=alpha,
+        beta=beta,
+        tau=tau,
+        under=under,
+        exclude_self=exclude_self,
+        max_distance=max_distance,
+        since=since,
+        until=until,
+        min_size=min_size,
+        max_size=max_size,
+        exhaustive=exhaustive,
+        candidates=candidates,
+    )
+    for line in batch.notes:
+        problem(line)
+    where = ", ".join(map(str, opened.paths))
+    answers: Iterable[Answer] = batch
+    if output and (as_json or paths or null):
+        results = batch.collect()
+        results.write(output)
+        answers = results.answers
+    if as_json:
+        from regionseek.results.rows import json_pieces
+
+        sys.stdout.writelines(
+            json_pieces(hit for answer in _noting_fallback(answers, batch, quiet) for hit in answer.hits)
+        )
+    elif paths or null:
+        _print_paths(_noting_fallback(answers, batch, quiet), null)
+    elif output:
+        with console.progress_bar("Searching", "Searching", quiet or len(batch) == 1) as progress:
+            batch.write(output, progress)
+        answered = count(len(batch) - len(batch.failures), "query", "queries")
+        note(f"Wrote the hits of {answered} in {where} to {output}", quiet)
+    else:
+        for position, answer in enumerate(batch):
+            if position:
+                say()
+            _print_table(answer, batch, where)
+    for failure in batch.failures:
+        problem(failure)
+    if stats:
+        work = batch.stats
+        share = work.scored / max(work.images, 1)
+        problem(f"images {work.images:,}, nominated {work.nominated:,}, scored {work.scored:,} ({share:.2%})")
+        problem(", ".join(f"{stage} {seconds * 1000:.1f} ms" for stage, seconds in work.seconds.items()))
+    if batch.failures:
+        raise Exit(console.IN_PART)
+
+
+def _path_or_id(text: str) -> "Source":
+    from regionseek.search.parsing import is_content_id
+    from regionseek.search.sources import Indexed
+
+    return Indexed(text) if is_content_id(text) and not os.path.exists(text) else text
+
+
+def _noting_fallback(answers: Iterable["Answer"], batch: "Batch", quiet: bool) -> Iterator["Answer"]:
+    for answer in answers:
+        if answer.fallback and len(batch) == 1:
+            note("no relevant object was found in the query, so all blocks are compared", quiet)
+        yield answer
+
+
+def _print_paths(answers: Iterable["Answer"], null: bool) -> None:
+    for hit in (hit for answer in answers for hit in answer.hits):
+        # A pipe gets the real bytes, unless a line break in them would pass for a second path.
+        raw = null or not (sys.stdout.isatty() or "\n" in hit.path)
+        sys.stdout.buffer.write(os.fsencode(hit.path if raw else printable(hit.path)) + (b"\0" if null else b"\n"))
+    sys.stdout.flush()
+
+
+def _print_table(answer: "Answer", batch: "Batch", where: str) -> None:
+    from regionseek.search.hits import shares
+
+    if answer.fallback:
+        compared = "all blocks (no relevant object found)"
+    else:
+        compared = f"blocks {','.join(map(str, answer.blocks))}" if answer.blocks else "matched anywhere"
+    say(f"{answer.name}: {batch.method}, {compared}, in {where}")
+    if not answer.hits:
+        return say("No image passes the filters.")
+    header = ["rank", "distance", *batch.weights, *(() if answer.blocks else ["box"]), "path"]
+    rows = [
+        [
+            str(hit.rank),
+            f"{hit.distance:.4f}",
+            *(f"{share:.0%}" if hit.distance else "-" for share in shares(hit, batch.weights).values()),
+            *([",".join(map(str, hit.box))] if hit.box else ()),
+            hit.path,
+        ]
+        for hit in answer.hits
+    ]
+    console.say_table(header, rows)

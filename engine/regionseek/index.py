@@ -1,0 +1,162 @@
+"""The public facade. It coordinates and holds no algorithm; what a plain search does not need is imported late."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from regionseek.errors import InvalidOption, RegionseekError
+from regionseek.output import replacing
+from regionseek.paths import PathLike, resolve, resolve_all
+from regionseek.results import Batch, Results
+from regionseek.search import ranking
+from regionseek.search.options import SearchOptions
+from regionseek.search.searcher import Searcher
+from regionseek.search.sources import Indexed, Source, as_list
+from regionseek.store.snapshot import Reader, Snapshot
+
+if TYPE_CHECKING:
+    from regionseek.ingest.options import IngestReport
+    from regionseek.status import Status
+    from regionseek.store.repair import Verification
+
+
+def default_folder() -> str:
+    import platformdirs
+
+    return os.environ.get("REGIONSEEK_INDEX") or os.path.join(platformdirs.user_data_dir("regionseek"), "index")
+
+
+class Index:
+    """An index in a folder, which the first ingest makes. It follows later commits and may be shared by threads.
+
+    With no folder: REGIONSEEK_INDEX, or else the user data folder. Several folders are searched as one.
+    """
+
+    def __init__(self, path: PathLike | Sequence[PathLike] | None = None) -> None:
+        self.paths = [Path(folder) for folder in resolve_all(path or default_folder())]
+        self._readers = [Reader(folder) for folder in self.paths]
+
+    def __repr__(self) -> str:
+        return f"Index({[str(path) for path in self.paths] if len(self.paths) > 1 else str(self.path)!r})"
+
+    @property
+    def path(self) -> Path:
+        if len(self.paths) > 1:
+            raise InvalidOption("only searching works on several indexes at once; name one")
+        return self.paths[0]
+
+    def _snapshots(self) -> list[Snapshot]:
+        return [reader.snapshot() for reader in self._readers]
+
+    def _snapshot(self) -> Snapshot:
+        return self._readers[self.paths.index(self.path)].snapshot()
+
+    def ingest(self, *paths: PathLike | Iterable[PathLike], **options: Any) -> IngestReport:
+        """Add folders as roots, or single files; with none, refresh all roots. Takes the fields of `IngestOptions`."""
+        from regionseek.ingest.options import IngestOptions
+        from regionseek.ingest.pipeline import ingest
+        from regionseek.status import default_method
+
+        settings = IngestOptions(**options)
+        report = ingest(self.path, [path for group in paths for path in resolve_all(group)], settings)
+        if settings.dry_run:
+            return report
+        if report.decoded and report.images >= ranking.BOUNDED_ROWS:
+            ranking.compile_ahead()
+        return replace(report, default_method=default_method(self._snapshot()))
+
+    def search(self, query: Source | Sequence[Source] | None = None, k: int = 20, **options: Any) -> Results:
+        """The k nearest images to a path, bytes, a PIL image, an RGB array or a hit; or to each of a list or folder.
+
+        Takes `id`, one or more content ids to use as queries, and the fields of `SearchOptions`.
+        """
+        return self.search_batch(query, k, **options).collect()
+
+    def search_batch(
+        self,
+        query: Source | Sequence[Source] | None = None,
+        k: int = 20,
+        *,
+        id: str | Sequence[str] = (),
+        **options: Any,
+    ) -> Batch:
+        """As `search`, but the answers come one by one, so any number of queries fits in memory."""
+        settings = SearchOptions(k=k, **options)
+        given = as_list(query) + [Indexed(text) for text in ([id] if isinstance(id, str) else id)]
+        if not given:
+            liked = as_list(settings.like)
+            if not liked:
+                raise InvalidOption("there is no query; give an image, a folder of images or a content id")
+            given, settings = liked[:1], replace(settings, like=liked[1:])
+        sources = [source for item in given for source in _expanded(item)]
+        forgiving = len(sources) > 1 or sources[0] is not given[0]
+        return Batch(Searcher(self._snapshots(), settings), sources, forgiving)
+
+    def export(self, path: PathLike, columns: str | Sequence[str] | None = None) -> int:
+        """Write one row an image to a .parquet file, and return how many."""
+        from regionseek.export import export_schema, write_export
+
+        snapshot = self._snapshot()
+        snapshot.require_images()
+        schema = export_schema(snapshot, columns)
+        with replacing(path, (".parquet",)) as file:
+            return write_export(snapshot, schema, file)
+
+    def status(self, failed: bool = False) -> Status:
+        """Roots, counts and sizes; with `failed`, also each unreadable file and the reason."""
+        from regionseek.status import status
+
+        return status(self._snapshot(), failed)
+
+    def verify(self) -> Verification:
+        """Check every stored file against its checksum. The next ingest repairs what this finds."""
+        from regionseek.store.repair import verify
+
+        return verify(Reader(self.path).snapshot())
+
+    def rebuild(self, all: bool = False) -> int:
+        """Make the FAISS and sketch files that are missing or damaged, or all of them, and return how many."""
+        from regionseek.store.repair import rebuild
+        from regionseek.store.writer import open_writer
+
+        with open_writer(self.path) as writer:
+            return rebuild(writer, all)
+
+    def compact(self) -> Status:
+        """Merge segments and drop the features of vanished files."""
+        from regionseek.store.merging import compact
+        from regionseek.store.writer import open_writer
+
+        with open_writer(self.path) as writer:
+            compact(writer)
+        return self.status()
+
+    def remove(self, *paths: PathLike | Iterable[PathLike]) -> int:
+        """Forget roots, folders or files for good, and return how many files. The images are not touched."""
+        from regionseek.ingest.roots import remove
+        from regionseek.store.writer import open_writer
+
+        with open_writer(self.path) as writer:
+            return remove(writer, [path for group in paths for path in resolve_all(group)])
+
+    def relocate(self, old: PathLike, new: PathLike) -> int:
+        """Tell the index that a root has a new mount point, and return how many files it holds."""
+        from regionseek.ingest.roots import relocate
+        from regionseek.store.writer import open_writer
+
+        with open_writer(self.path) as writer:
+            return relocate(writer, old, resolve(new))
+
+
+def _expanded(source: Source) -> Sequence[Source]:
+    if not isinstance(source, str | os.PathLike) or not os.path.isdir(os.path.expanduser(source)):
+        return [source]
+    from regionseek.ingest.walk import images_in
+
+    if images := images_in(resolve(source)):
+        return images
+    raise RegionseekError(f"the folder {source} holds no image to search with")

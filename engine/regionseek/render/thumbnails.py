@@ -1,0 +1,22 @@
+"""Small upright JPEG copies."""
+
+import io
+from typing import NamedTuple
+
+from PIL import Image
+
+from regionseek.search import sources
+
+
+class Thumbnail(NamedTuple):
+    jpeg: bytes
+    width: int  # of the upright original
+    height: int
+
+
+def thumbnail(source: sources.Pixels, side: int) -> Thumbnail:
+    """At most `side` pixels long. Raises UnreadableImage or MissingExtra, as for a file that is offline."""
+    picture, _ = sources.read(source, side=side)
+    jpeg = io.BytesIO()
+    Image.fromarray(picture.pixels).save(jpeg, "JPEG", quality=82)
+    return Thumbnail(jpeg.getvalue(), picture.width, picture.height)

@@ -1,0 +1,134 @@
+"""The hits of one query, or of many."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import overload
+
+import pyarrow as pa
+
+from regionseek.errors import InvalidOption, MissingExtra, UnreadableImage
+from regionseek.output import replacing
+from regionseek.paths import PathLike
+from regionseek.results.rows import TABLE_WRITERS, result_row, result_schema
+from regionseek.search.hits import Answer, Hit, Stats
+from regionseek.search.searcher import Searcher
+from regionseek.search.sources import Source, name_of
+from regionseek.search.threads import map_in_order
+
+SUFFIXES = (*TABLE_WRITERS, ".html")
+
+
+@dataclass(repr=False)
+class Results(Sequence[Hit]):
+    """A sequence of hits, nearest first and query by query."""
+
+    answers: list[Answer]
+    method: str
+    weights: dict[str, float]
+    stats: Stats
+    notes: list[str]
+    failures: list[str]  # a message for each query of a batch that could not be read
+    _hits: list[Hit] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self._hits = [hit for answer in self.answers for hit in answer.hits]
+
+    def __len__(self) -> int:
+        return len(self._hits)
+
+    @overload
+    def __getitem__(self, position: int) -> Hit: ...
+    @overload
+    def __getitem__(self, position: slice) -> list[Hit]: ...
+    def __getitem__(self, position: int | slice) -> Hit | list[Hit]:
+        return self._hits[position]
+
+    def __repr__(self) -> str:
+        return f"<Results: {len(self)} hits by {self.method}>"
+
+    def _repr_html_(self) -> str:
+        from regionseek.render.contact_sheet import notebook_fragment
+
+        return notebook_fragment(self.answers, self.method, self.weights)
+
+    def to_arrow(self) -> pa.Table:
+        """The result rows as a table, with the method and weights in its metadata."""
+        return pa.Table.from_pylist(list(map(result_row, self)), result_schema(self.method, self.weights))
+
+    def to_parquet(self, path: PathLike) -> None:
+        """Write the result rows to a .parquet file."""
+        _write(path, (".parquet",), self.answers, self.method, self.weights)
+
+    def write(self, path: PathLike) -> None:
+        """Write .parquet, .csv, .json or a contact sheet in .html, by the name's ending."""
+        _write(path, SUFFIXES, self.answers, self.method, self.weights)
+
+
+class Batch:
+    """Answers queries as it is iterated, on all cores and in order, holding only a few at a time."""
+
+    def __init__(self, searcher: Searcher, sources: Sequence[Source], forgiving: bool) -> None:
+        self.method = searcher.method
+        self.weights = {term.label: term.weight for term in searcher.terms}
+        self.notes = searcher.notes
+        self.stats = Stats()
+        self.failures: list[str] = []
+        self._searcher = searcher
+        self._sources = sources
+        self._forgiving = forgiving
+
+    def __len__(self) -> int:
+        return len(self._sources)
+
+    def __iter__(self) -> Iterator[Answer]:
+        self.stats, self.failures = Stats(), []
+        for outcome in (map if len(self) == 1 else map_in_order)(self._answer, self._sources):
+            if isinstance(outcome, str):
+                self.failures.append(outcome)
+            else:
+                self.stats.add(outcome[1])
+                yield outcome[0]
+        if len(self.failures) == len(self):
+            raise UnreadableImage(f"no query could be used; the first: {self.failures[0]}")
+
+    def _answer(self, source: Source) -> tuple[Answer, Stats] | str:
+        try:
+            example, hits, stats = self._searcher.search(source, parallel=len(self) == 1)
+        except (UnreadableImage, MissingExtra, InvalidOption) as error:
+            if not self._forgiving:
+                raise
+            name = name_of(source)
+            return str(error) if name in str(error) else f"{name}: {error}"
+        about = example.name, example.content_id.hex(), example.blocks, example.fallback, self._searcher.box
+        return Answer(source, *about, hits), stats
+
+    def collect(self) -> Results:
+        """Answer every query and keep the hits."""
+        answers = list(self)
+        return Results(answers, self.method, self.weights, self.stats, self.notes, self.failures)
+
+    def write(self, path: PathLike, progress: Callable[[int, int], None] | None = None) -> None:
+        """Answer every query straight into a file, as `Results.write` would."""
+
+        def answers() -> Iterator[Answer]:
+            for done, answer in enumerate(self, 1):
+                if progress:
+                    progress(done + len(self.failures), len(self))
+                yield answer
+
+        _write(path, SUFFIXES, answers(), self.method, self.weights)
+
+
+def _write(
+    path: PathLike, suffixes: Sequence[str], answers: Iterable[Answer], method: str, weights: dict[str, float]
+) -> None:
+    suffix = Path(path).suffix.lower()
+    with replacing(path, suffixes) as file:
+        if suffix == ".html":
+            from regionseek.render.contact_sheet import write_page
+
+            write_page(answers, method, weights, file)
+        else:
+            hits = (hit for answer in answers for hit in answer.hits)
+            TABLE_WRITERS[suffix](hits, result_schema(method, weights), file)

@@ -1,0 +1,84 @@
+"""What an index holds."""
+
+import os
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from regionseek.ingest.options import Failure
+from regionseek.ingest.walk import is_bare
+from regionseek.store.file_table import NO_CONTENT
+from regionseek.store.manifest import FORMAT_VERSION, NeuralModel, Root
+from regionseek.store.snapshot import Snapshot
+
+
+@dataclass(frozen=True)
+class RootStatus:
+    path: str
+    images: int
+    walked: bool  # else it holds only files that were named one by one
+    hidden: bool
+    excludes: list[str]
+    removed: list[str]
+    offline: list[str]
+
+
+@dataclass(frozen=True)
+class Status:
+    index: str
+    format_version: int
+    images: int
+    failed: int
+    bytes: int
+    parquet_bytes: int
+    segments: int
+    vanished: int  # contents that no file holds now; `compact` drops them
+    default_method: str
+    neural: NeuralModel | None
+    incomplete: dict[str, int]  # by family, the contents that await it
+    roots: list[RootStatus]
+    failures: list[Failure] | None
+
+
+def default_method(snapshot: Snapshot) -> str:
+    neural = snapshot.families.get("neural")
+    return "neural" if neural and not snapshot.lacking(neural) else "regions"
+
+
+def status(snapshot: Snapshot, list_failed: bool) -> Status:
+    manifest, (images, failed, lost) = snapshot.manifest, snapshot.file_counts
+    by_root: Counter[int] = Counter()
+    for delta, live in zip(snapshot.files.deltas, snapshot.files.live, strict=True):
+        roots = delta.file.read(["root"])["root"].filter(live & (delta.keys["content_number"] != NO_CONTENT))
+        by_root.update(dict(enumerate(np.bincount(roots.to_numpy()).tolist())))
+    pairs = zip(snapshot.current_rows, snapshot.view()[1], strict=True)
+    return Status(
+        index=os.fspath(snapshot.folder),
+        format_version=FORMAT_VERSION,
+        images=images,
+        failed=failed,
+        bytes=sum(file.size for file in manifest.files()),
+        parquet_bytes=sum(file.size for file in manifest.parquet_files()),
+        segments=len(manifest.segments),
+        vanished=sum(int(np.count_nonzero(current & ~live)) for current, live in pairs),
+        default_method=default_method(snapshot),
+        neural=manifest.neural,
+        incomplete={name: count for name, f in snapshot.families.items() if (count := snapshot.lacking(f) + lost)},
+        roots=[_root_status(root, by_root[root.number]) for root in manifest.roots],
+        failures=_failures(snapshot) if list_failed else None,
+    )
+
+
+def _root_status(root: Root, images: int) -> RootStatus:
+    def absolute(places: tuple[str, ...]) -> list[str]:
+        return [os.path.normpath(os.path.join(root.path, place)) for place in places]
+
+    offline = ("",) if images and is_bare(os.fsencode(root.path)) and not root.hidden else root.offline
+    settings = root.walked, root.hidden, list(root.excludes)
+    return RootStatus(root.path, images, *settings, absolute(root.removed), absolute(offline))
+
+
+def _failures(snapshot: Snapshot) -> list[Failure]:
+    rows = snapshot.files.load(["root", "path", "error"]).drop_null().to_pylist()
+    return sorted(Failure(os.fsdecode(row["absolute"]), row["error"]) for row in rows)
