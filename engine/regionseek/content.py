@@ -15,7 +15,7 @@ def content_id(data: bytes) -> bytes:
 
 
 def streamed_content_id(file: BinaryIO) -> bytes:
-    return hashlib.file_digest(file, xxhash.xxh3_128).digest()  # type: ignore[arg-type]
+    return hashlib.file_digest(file, xxhash.xxh3_128).digest()  # type: ignore[call-overload]
 
 
 def check_file_size(size: int) -> None:

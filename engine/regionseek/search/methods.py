@@ -62,8 +62,13 @@ METHODS = {
     "3rcs": Method((Term("color", "bands", "whole", 1, Metric.FREQUENCY_EUCLIDEAN),)),
     "3rcs-l1": Method((Term("color", "bands", "whole", 1, Metric.FREQUENCY_MANHATTAN),)),
     "neural": Method(
-        (Term("neural", "neural", "blocks", 0.5), Term("scene_neural", "neural", "whole", 0.5)),
-        (Term("neural", "neural", "blocks", 0.5), Term("color", "color", "blocks", 0.5)),
+        (Term("neural", "neural", "blocks", 0.35), Term("scene_neural", "neural", "whole", 0.65)),
+        # The model finds the same kind of thing; the histograms tell the very same thing from its lookalikes.
+        (
+            Term("neural", "neural", "blocks", 0.7),
+            Term("color", "color", "blocks", 0.2),
+            Term("texture", "texture", "blocks", 0.1),
+        ),
     ),
 }
 
