@@ -1,0 +1,147 @@
+"""Hits as HTML that needs nothing else: no script, and every thumbnail inside it."""
+
+import base64
+import html
+import operator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache, partial
+from importlib.resources import files
+from typing import BinaryIO
+
+from regionseek.errors import MissingExtra, UnreadableImage
+from regionseek.features.grid import ALL_BLOCKS
+from regionseek.paths import printable
+from regionseek.render.findings import HIGHLIGHT, TERM_COLORS, compared_text, query_box
+from regionseek.render.thumbnails import Thumbnail, thumbnail
+from regionseek.search.hits import Answer, Hit, shares
+from regionseek.search.parsing import Box
+from regionseek.search.sources import Indexed, Pixels
+from regionseek.search.threads import map_in_order
+
+PAGE_SIDE = 320
+NOTEBOOK_SIDE = 224
+NOTEBOOK_QUERIES = 5
+NOTEBOOK_HITS = 60
+CACHED_THUMBNAILS = 1024
+UNKNOWN_SIZE = (3, 2)
+
+PAGE_START = """<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="color-scheme" content="light dark">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<title>regionseek results</title>
+<body style="max-width: 1600px; margin: 0 auto; padding: 20px">
+"""
+
+
+def write_page(answers: Iterable[Answer], method: str, weights: Mapping[str, float], file: BinaryIO) -> None:
+    """Holds only a few answers at a time, so a batch of any length can be written."""
+    file.write(PAGE_START.encode())
+    file.writelines(piece.encode() for piece in _Sheet(method, weights, PAGE_SIDE).pieces(answers))
+    file.write(b"</body>\n</html>\n")
+
+
+def notebook_fragment(answers: Sequence[Answer], method: str, weights: Mapping[str, float]) -> str:
+    """Only the first queries and hits, because a notebook stores all that it shows."""
+    first = answers[:NOTEBOOK_QUERIES]
+    shown = [answer._replace(hits=answer.hits[: NOTEBOOK_HITS // len(first)]) for answer in first]
+    fragment = "".join(_Sheet(method, weights, NOTEBOOK_SIDE).pieces(shown))
+    count, total = (sum(len(answer.hits) for answer in group) for group in (shown, answers))
+    if count < total:
+        fragment += f'<p>Showing {count} of {total:,} hits; <code>.write("hits.html")</code> saves them all.</p>'
+    return fragment
+
+
+class _Sheet:
+    def __init__(self, method: str, weights: Mapping[str, float], side: int) -> None:
+        self._method = method
+        self._weights = weights
+        self._colors = dict(zip(weights, TERM_COLORS, strict=False))
+        self._thumbnail = partial(_thumbnail_if_readable, side=side)
+        # The queries of a batch often find the same images.
+        self._hit_thumbnail = lru_cache(CACHED_THUMBNAILS)(self._thumbnail)
+
+    def pieces(self, answers: Iterable[Answer]) -> Iterator[str]:
+        styles = files(__package__).joinpath("contact_sheet.css").read_text("utf-8")
+        terms = "".join(f"<span>{self._key(term)}{term} &times; {w:g}</span>" for term, w in self._weights.items())
+        # The last two classes keep a notebook from typesetting a name with dollar signs as mathematics.
+        yield (
+            f'<style>{styles}</style>\n<div class="regionseek tex2jax_ignore mathjax_ignore" '
+            f'style="--highlight:{HIGHLIGHT}"><div class="rs-legend"><b>{self._method}</b>{terms}</div>\n'
+        )
+        # Answers are drawn from their iterator on this thread, so no pool thread waits for another.
+        yield from map_in_order(operator.call, (task for answer in answers for task in self._tasks(answer)))
+        yield "</div>\n"
+
+    def _tasks(self, answer: Answer) -> Iterator[Callable[[], str]]:
+        yield partial(self._opening, answer)
+        yield from (partial(self._hit_card, hit) for hit in answer.hits)
+        yield lambda: "</div></section>\n"
+
+    def _key(self, label: str) -> str:
+        return f'<span class="rs-key" style="background:{self._colors[label]}"></span>'
+
+    def _opening(self, answer: Answer) -> str:
+        small = self._thumbnail(answer.name if isinstance(answer.source, Hit | Indexed) else answer.source)
+        box = query_box(answer.source, answer.box, anywhere=not answer.blocks)
+        size = (small.width, small.height) if small else UNKNOWN_SIZE
+        marks = _box_mark(box, *size) if box and small else _block_marks(answer.blocks)
+        name = "An image given as pixels" if answer.name == "-" else answer.name
+        nothing = "" if answer.hits else '<div class="rs-card rs-faint">No image passes the filters.</div>'
+        return (
+            f'<section class="rs-answer"><div class="rs-title">{_text(name)}</div><div class="rs-cards">\n'
+            f'<div class="rs-card rs-query">{_picture(small, size, "the query", marks)}'
+            '<div class="rs-line"><b>Query</b></div>'
+            f'<div class="rs-name">{compared_text(answer.blocks, answer.fallback, box)}</div></div>{nothing}\n'
+        )
+
+    def _hit_card(self, hit: Hit) -> str:
+        size = hit.width, hit.height
+        marks = _box_mark(hit.box, *size) if hit.box else ""
+        parts = {label: share for label, share in shares(hit, self._weights).items() if share}
+        bar = "".join(
+            f'<span style="width:{abs(share):.1%};background:{self._colors[label]}"></span>'
+            for label, share in parts.items()
+        )
+        listed = "".join(f'<span title="{term}">{self._key(term)}{share:.0%}</span>' for term, share in parts.items())
+        return (
+            f'<div class="rs-card">{_picture(self._hit_thumbnail(hit.path), size, f"hit {hit.rank}", marks)}'
+            f'<div class="rs-line"><b>{hit.rank}</b><span title="distance">{hit.distance:.4f}</span></div>'
+            f'<div class="rs-bar">{bar}</div><div class="rs-shares">{listed or "no difference"}</div>'
+            f'<div class="rs-name rs-faint" title="{_text(hit.path)}">{_text(hit.relative_path)}</div></div>\n'
+        )
+
+
+def _thumbnail_if_readable(source: Pixels, side: int) -> Thumbnail | None:
+    try:
+        return thumbnail(source, side)
+    except (UnreadableImage, MissingExtra):
+        return None
+
+
+def _text(name: str) -> str:
+    return html.escape(printable(name))
+
+
+def _picture(small: Thumbnail | None, size: tuple[int, int], description: str, marks: str) -> str:
+    if small:
+        image = f'<img alt="{description}" src="data:image/jpeg;base64,{base64.b64encode(small.jpeg).decode()}">'
+    else:
+        image = '<span class="rs-faint">offline</span>'
+    aspect = size[0] / size[1]
+    return f'<div class="rs-stage"><div class="rs-picture" style="--aspect:{aspect:.4g}">{image}{marks}</div></div>'
+
+
+def _box_mark(box: Box, width: int, height: int, kind: str = "rs-box") -> str:
+    x, y, w, h = box
+    place = f"left:{x / width:.2%};top:{y / height:.2%};width:{w / width:.2%};height:{h / height:.2%}"
+    return f'<div class="{kind}" style="{place}"></div>'
+
+
+def _block_marks(blocks: tuple[int, ...]) -> str:
+    return "".join(
+        _box_mark(((block - 1) % 3, (block - 1) // 3, 1, 1), 3, 3, "rs-box" if block in blocks else "rs-unused")
+        for block in (ALL_BLOCKS if blocks else ())
+    )
