@@ -1,8 +1,10 @@
 import io
+import struct
 
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
+
 from regionseek.errors import InvalidOption, UnreadableImage
 from regionseek.imaging import decode
 from test_decoding_samples import difference, encode, noise, scene, tiff
@@ -100,3 +102,14 @@ def test_an_array_is_neither_changed_nor_shared():
 def test_an_unusable_array_is_explained(array, reason):
     with pytest.raises(UnreadableImage, match=reason):
         decode(array)
+
+
+@pytest.mark.parametrize("spare", [1, 2, 7])
+def test_an_encoders_padding_does_not_darken_the_edge_of_a_reduced_jpeg(spare):
+    pixels = np.zeros((1608, 3208, 3), np.uint8)
+    pixels[: 1600 + spare, : 3200 + spare] = 200
+    saved = io.BytesIO()
+    Image.fromarray(pixels).save(saved, "JPEG", quality=95, subsampling=0)
+    # The header then claims only the bright part, as from a camera that pads its blocks with black.
+    data = saved.getvalue().replace(struct.pack(">HH", 1608, 3208), struct.pack(">HH", 1600 + spare, 3200 + spare), 1)
+    assert np.abs(decode(data).pixels.astype(int) - 200).max() <= 1

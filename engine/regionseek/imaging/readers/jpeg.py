@@ -35,6 +35,9 @@ def read(data: bytes, request: Request) -> Raster:
         end = data.find(_END, header.fp.tell() if header.fp else 0)
         if end > 0 and _decode(data[:end] + b"\x5a" * 64 + data[end:], header.mode, reduced, reduction) != samples:
             raise cut_off("JPEG")
+    # A last, partial row or column is averaged with whatever the encoder padded its blocks with.
+    if (whole := (width // reduction, height // reduction)) != reduced:
+        samples = samples.crop((0, 0, *whole))
     orientation, taken = read_exif(header) if "exif" in header.info or "xmp" in header.info else (1, None)
     profile = header.info.get("icc_profile")
     return Raster(samples, "JPEG", header.size, orientation, taken, profile, cmyk=header.mode == "CMYK")
