@@ -12,13 +12,17 @@ from regionseek.errors import InvalidOption, RegionseekError
 from regionseek.output import replacing
 from regionseek.paths import PathLike, resolve, resolve_all
 from regionseek.results import Batch, Results
-from regionseek.search import ranking
+from regionseek.search import catalog, ranking
+from regionseek.search.corpus import Corpus
 from regionseek.search.options import SearchOptions
+from regionseek.search.parsing import parse_content_id, positive_integer
 from regionseek.search.searcher import Searcher
 from regionseek.search.sources import Indexed, Source, as_list
 from regionseek.store.snapshot import Reader, Snapshot
 
 if TYPE_CHECKING:
+    from regionseek.evaluation import Evaluation
+    from regionseek.explanation import Explanation
     from regionseek.ingest.options import IngestReport
     from regionseek.status import Status
     from regionseek.store.repair import Verification
@@ -54,6 +58,9 @@ class Index:
 
     def _snapshot(self) -> Snapshot:
         return self._readers[self.paths.index(self.path)].snapshot()
+
+    def _corpus(self, under: PathLike | Sequence[PathLike] | None = None) -> Corpus:
+        return Corpus(self._snapshots(), SearchOptions(under=under))
 
     def ingest(self, *paths: PathLike | Iterable[PathLike], **options: Any) -> IngestReport:
         """Add folders as roots, or single files; with none, refresh all roots. Takes the fields of `IngestOptions`."""
@@ -95,6 +102,40 @@ class Index:
         sources = [source for item in given for source in _expanded(item)]
         forgiving = len(sources) > 1 or sources[0] is not given[0]
         return Batch(Searcher(self._snapshots(), settings), sources, forgiving)
+
+    def explain(
+        self, query: Source, match: Source | None = None, output: PathLike | None = None, **options: Any
+    ) -> Explanation:
+        """Why a query selects its blocks and how far each is from a match's; drawn to a .png if `output` is given."""
+        from regionseek.explanation import explain
+
+        return explain(Searcher(self._snapshots(), SearchOptions(**options)), query, match, output)
+
+    def evaluate(self, **options: Any) -> Evaluation:
+        """Measure retrieval against labels. Takes the fields of `EvaluationOptions`."""
+        from regionseek.evaluation import EvaluationOptions, evaluate
+
+        return evaluate(self._snapshots(), EvaluationOptions(**options))
+
+    def duplicates(self, under: PathLike | Sequence[PathLike] | None = None) -> list[list[str]]:
+        """Groups of identical, resized and recompressed copies, the best copy first. Nothing is deleted."""
+        from regionseek.duplicates import find_duplicates
+
+        return find_duplicates(self._corpus(under))
+
+    def image(self, content_id: str) -> catalog.IndexedImage:
+        """The paths and size of the image with a content id."""
+        return catalog.look_up(self._corpus(), parse_content_id(content_id))
+
+    def sample(self, count: int, under: PathLike | None = None, seed: int | None = None) -> list[catalog.IndexedImage]:
+        """Some images of the collection, drawn at random."""
+        return catalog.sample(self._corpus(under), positive_integer("count", count), seed)
+
+    def serve(self, host: str = "127.0.0.1", port: int = 8765, token: str | None = None) -> None:
+        """Serve the web page and its API until interrupted. Any host but loopback needs a token."""
+        from regionseek.web import serve
+
+        serve(self, host, port, token)
 
     def export(self, path: PathLike, columns: str | Sequence[str] | None = None) -> int:
         """Write one row an image to a .parquet file, and return how many."""

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from regionseek import __version__
-from regionseek.cli import library, searching
+from regionseek.cli import copies, evaluating, explaining, library, searching, serving
 from regionseek.cli.console import FAILED, INTERRUPTED, problem
 from regionseek.errors import RegionseekError
 
@@ -34,7 +34,8 @@ def _options(
 
 
 PANELS = {
-    "Index and search": (library.ingest, searching.search),
+    "Index and search": (library.ingest, searching.search, copies.duplicates, serving.serve),
+    "Understand and measure": (explaining.explain, evaluating.evaluate),
     "Look after an index": (
         library.status,
         library.export,

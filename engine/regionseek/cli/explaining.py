@@ -8,7 +8,6 @@ from typer import Argument, BadParameter, Option
 from regionseek.cli import options as shared
 from regionseek.cli.console import note, say, say_json, say_table
 from regionseek.cli.options import OUTPUT
-from regionseek.cli.searching import _path_or_id
 
 if TYPE_CHECKING:
     from regionseek.explanation import Explanation
@@ -38,8 +37,8 @@ def explain(
     if match == "-":
         raise BadParameter("only the query can come from stdin")
     explanation = shared.open_index(index).explain(
-        sys.stdin.buffer.read() if query == "-" else _path_or_id(query),
-        None if match is None else _path_or_id(match),
+        sys.stdin.buffer.read() if query == "-" else shared.path_or_id(query),
+        None if match is None else shared.path_or_id(match),
         output,
         box=box,
         anywhere=anywhere,

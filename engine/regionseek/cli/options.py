@@ -1,11 +1,13 @@
 """Options that several commands share."""
 
+import os
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 if TYPE_CHECKING:
     from regionseek.index import Index
+    from regionseek.search.sources import Source
 
 COMPARING = "What is compared"
 FILTERS = "Filters, applied before the top k is cut"
@@ -63,6 +65,13 @@ Under = Annotated[
 ExcludeSelf = Annotated[
     bool, Option("--exclude-self", help="Leave out files with the query's own content.", rich_help_panel=FILTERS)
 ]
+
+
+def path_or_id(text: str) -> "Source":
+    from regionseek.search.parsing import is_content_id
+    from regionseek.search.sources import Indexed
+
+    return Indexed(text) if is_content_id(text) and not os.path.exists(text) else text
 
 
 def open_index(folder: str | list[str] | None) -> "Index":

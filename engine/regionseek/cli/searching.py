@@ -98,8 +98,8 @@ def search(
         sources + list(read_list(from_list) if from_list else ()),
         k,
         id=ids or (),
-        like=list(map(_path_or_id, like or ())),
-        unlike=list(map(_path_or_id, unlike or ())),
+        like=list(map(shared.path_or_id, like or ())),
+        unlike=list(map(shared.path_or_id, unlike or ())),
         box=box,
         anywhere=anywhere,
         blocks=blocks,
@@ -155,13 +155,6 @@ def search(
         raise Exit(console.IN_PART)
 
 
-def _path_or_id(text: str) -> "Source":
-    from regionseek.search.parsing import is_content_id
-    from regionseek.search.sources import Indexed
-
-    return Indexed(text) if is_content_id(text) and not os.path.exists(text) else text
-
-
 def _noting_fallback(answers: Iterable["Answer"], batch: "Batch", quiet: bool) -> Iterator["Answer"]:
     for answer in answers:
         if answer.fallback and len(batch) == 1:
@@ -178,12 +171,10 @@ def _print_paths(answers: Iterable["Answer"], null: bool) -> None:
 
 
 def _print_table(answer: "Answer", batch: "Batch", where: str) -> None:
+    from regionseek.render.findings import compared_text
     from regionseek.search.hits import shares
 
-    if answer.fallback:
-        compared = "all blocks (no relevant object found)"
-    else:
-        compared = f"blocks {','.join(map(str, answer.blocks))}" if answer.blocks else "matched anywhere"
+    compared = compared_text(answer.blocks, answer.fallback, answer.box)
     say(f"{answer.name}: {batch.method}, {compared}, in {where}")
     if not answer.hits:
         return say("No image passes the filters.")

@@ -14,7 +14,8 @@ _TO_CHANNELS = np.hstack([np.eye(16, dtype=np.float32)[level] for level in (_SAT
 
 def joint_histograms(hsv_counts: np.ndarray) -> np.ndarray:
     """uint8 (10, 256): 16 hues x 4 saturations x 4 values, from counts of shape (10, 16, 16, 16)."""
-    return root_bytes((hsv_counts.reshape(-1, 256) @ _TO_JOINT).reshape(-1, 256))
+    # One small product a block: a single larger one would wake the BLAS threads.
+    return root_bytes((hsv_counts.reshape(-1, 16, 256) @ _TO_JOINT).reshape(-1, 256))
 
 
 def channel_histograms(hsv_counts: np.ndarray) -> np.ndarray:

@@ -29,9 +29,11 @@ class Frame:
 
     @cached_property
     def square(self) -> np.ndarray:
-        """48x48 RGB. Halving is much faster than shrinking by an uneven ratio, so large images start from `half`."""
-        source = self.half if min(self.grey.shape) >= 4 * SQUARE_SIDE else self.pixels
-        return cv2.resize(source, (SQUARE_SIDE, SQUARE_SIDE), interpolation=cv2.INTER_AREA)
+        """48x48 RGB. Halving is much faster than shrinking by an uneven ratio, so it is done first if exact."""
+        halves = all(side >= 4 * SQUARE_SIDE and side % 2 == 0 for side in self.grey.shape)
+        return cv2.resize(
+            self.half if halves else self.pixels, (SQUARE_SIDE, SQUARE_SIDE), interpolation=cv2.INTER_AREA
+        )
 
     @cached_property
     def mask(self) -> np.ndarray:

@@ -24,6 +24,8 @@ WINDOW_BLOCKS = np.array(
     ],
     np.float64,
 )
+# (81, 36): which products of two blocks add up to each window's squared length.
+WINDOW_PAIRS = np.einsum("wa,wb->abw", WINDOW_BLOCKS, WINDOW_BLOCKS).reshape(BLOCKS * BLOCKS, -1).copy()
 FIRST_LARGE_WINDOW = int(np.count_nonzero(WINDOW_BLOCKS.sum(axis=1) < 6))
 
 

@@ -10,14 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from regionseek.features.families import Family
-from regionseek.features.grid import WINDOW_BLOCKS, WINDOWS
 from regionseek.search import sums
 from regionseek.search.methods import Metric, Term
 from regionseek.search.query import Example, Query
 from regionseek.store.segment import Segment
-
-# (45, 36): how often the product of each pair of blocks counts in a window's squared length.
-_PAIRS_IN_WINDOW = (WINDOW_BLOCKS[:, sums.PAIRS[0]] * WINDOW_BLOCKS[:, sums.PAIRS[1]] * (2 - np.equal(*sums.PAIRS))).T
 
 
 class Scores(NamedTuple):
@@ -47,12 +43,13 @@ def block_distances(example: Example, term: Term, family: Family, segment: Segme
 def window_distances(example: Example, term: Term, family: Family, segment: Segment, rows: np.ndarray) -> np.ndarray:
     """(rows, 36): between the example and each window's sum of blocks, both scaled to length 1."""
     stored = segment.vectors(family, "blocks")
-    with_query, mutual = sums.block_products(stored, rows, family.zero, example.vectors[term.family])
-    lengths = np.sqrt(np.maximum(mutual @ _PAIRS_IN_WINDOW, 1))
-    cosines = np.empty((len(rows), len(WINDOWS)))
+    *with_query, squared = sums.window_products(stored, rows, family.zero, example.vectors[term.family])
+    lengths = np.sqrt(np.maximum(squared, 1))
+    cosines = np.empty_like(lengths)
     for dots, (vector, windows) in zip(with_query, example.by_windows(term), strict=True):
         length = np.sqrt(max(np.square(vector.astype(np.int64) - family.zero).sum(), 1))
-        cosines[:, windows.start : windows.stop] = dots @ WINDOW_BLOCKS[windows].T / length
+        columns = slice(windows.start, windows.stop)
+        cosines[:, columns] = dots[:, columns] / length
     cosines /= lengths
     return np.sqrt(np.maximum(2 - 2 * cosines, 0))
 

@@ -8,7 +8,7 @@ from numba import float64, int64, njit, types, uint8
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from regionseek.features.grid import BLOCKS
+from regionseek.features.grid import BLOCKS, WINDOW_PAIRS
 from regionseek.search.methods import Metric
 
 _STORED = types.Array(uint8, 3, "C", readonly=True)
@@ -77,10 +77,15 @@ def _dot(first: np.ndarray, second: np.ndarray) -> int:
     return int(total)
 
 
-@njit(types.Tuple((float64[:, :, ::1], float64[:, ::1]))(_STORED, _INDICES, int64, _QUERY), **_OPTIONS)
-def block_products(stored: np.ndarray, rows: np.ndarray, zero: int, query: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    with_query = np.empty((len(query), len(rows), BLOCKS))
-    mutual = np.empty((len(rows), BLOCKS * (BLOCKS + 1) // 2))
+@njit(inline="always")
+def _add_scaled(totals: np.ndarray, value: float, counts: np.ndarray) -> None:
+    for i in range(len(totals)):
+        totals[i] += value * counts[i]
+
+
+@njit(float64[:, :, ::1](_STORED, _INDICES, int64, _QUERY), **_OPTIONS)
+def window_products(stored: np.ndarray, rows: np.ndarray, zero: int, query: np.ndarray) -> np.ndarray:
+    products = np.zeros((len(query) + 1, len(rows), WINDOW_PAIRS.shape[1]))
     vectors = np.empty((BLOCKS + len(query), query.shape[1]), np.int16)
     for vector in range(len(query)):
         for i in range(query.shape[1]):
@@ -92,11 +97,11 @@ def block_products(stored: np.ndarray, rows: np.ndarray, zero: int, query: np.nd
             source, target = stored[rows[position], block], vectors[block]
             for i in range(len(source)):
                 target[i] = source[i] - zero
-        pair = 0
         for block in range(BLOCKS):
             for vector in range(len(query)):
-                with_query[vector, position, block] = _dot(vectors[block], vectors[BLOCKS + vector])
+                dot = _dot(vectors[block], vectors[BLOCKS + vector])
+                _add_scaled(products[vector, position], dot, WINDOW_PAIRS[block * BLOCKS + block])
             for other in range(block, BLOCKS):
-                mutual[position, pair] = _dot(vectors[block], vectors[other])
-                pair += 1
-    return with_query, mutual
+                dot = _dot(vectors[block], vectors[other]) * (1 if other == block else 2)
+                _add_scaled(products[-1, position], dot, WINDOW_PAIRS[block * BLOCKS + other])
+    return products

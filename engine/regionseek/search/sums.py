@@ -8,11 +8,10 @@ from types import ModuleType
 
 import numpy as np
 
-from regionseek.features.grid import BLOCKS
+from regionseek.features.grid import WINDOW_BLOCKS, WINDOW_PAIRS
 from regionseek.search.methods import Metric
 
 INTERPRETED_BYTES = 100_000_000
-PAIRS = np.triu_indices(BLOCKS)
 
 _interpreted = 0
 
@@ -38,11 +37,12 @@ def gap_sums(stored: np.ndarray, rows: np.ndarray, slots: np.ndarray, query: np.
     return np.einsum("srd,srd->sr", gaps, gaps, dtype=np.int64).astype(np.float64)
 
 
-def block_products(stored: np.ndarray, rows: np.ndarray, zero: int, query: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Dot products of each row's blocks with each query vector (queries, rows, 9) and with one another (rows, 45)."""
+def window_products(stored: np.ndarray, rows: np.ndarray, zero: int, query: np.ndarray) -> np.ndarray:
+    """(queries + 1, rows, 36): each window's dot product with each query vector, and last with itself."""
     if kernels := _kernels(len(rows) * stored[0].size):
-        return kernels.block_products(stored, rows, zero, query)
+        return kernels.window_products(stored, rows, zero, query)
     # float32 holds these integers exactly: no vector's squared length comes near 2 ** 24.
     blocks = np.subtract(stored[rows], zero, dtype=np.float32)
     with_query = np.einsum("rbd,qd->qrb", blocks, np.subtract(query, zero, dtype=np.float32))
-    return with_query.astype(np.float64), (blocks @ blocks.transpose(0, 2, 1))[:, *PAIRS].astype(np.float64)
+    mutual = (blocks @ blocks.transpose(0, 2, 1)).reshape(1, len(rows), -1)
+    return np.concatenate([with_query @ WINDOW_BLOCKS.T, mutual @ WINDOW_PAIRS])

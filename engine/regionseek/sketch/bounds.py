@@ -41,9 +41,10 @@ class Sketch:
         """Add to `out` (tiles, 36, TILE) at most weight * the distance between `vector` and these windows."""
         from regionseek.sketch.sweeps import sweep_windows
 
-        sketch = self._of_query(vector.reshape(1, -1), weight)[0]
-        direction = sketch * np.copysign(1 / max(float(np.linalg.norm(sketch)), 1), weight)
-        constant = direction @ self._low + self._slack
-        gains = (direction * self._step).astype(np.float32)
-        chosen, tile = np.array(windows, np.int64), start // TILE
-        sweep_windows(self._codes, self._window_codes, tile, chosen, gains, constant, self._window_step, weight, out)
+        sketch = self._of_query(vector.reshape(1, -1), abs(weight))[0]
+        direction = sketch / max(float(np.linalg.norm(sketch)), 1)
+        # Projections add up over a window's blocks. Remainders do not, so each window has its own.
+        along = np.append(direction[:-1] * np.sign(weight), 0)
+        gains, constant = (along * self._step).astype(np.float32), along @ self._low + self._slack
+        stored = self._codes, self._window_codes, self._window_step
+        sweep_windows(*stored, start // TILE, np.array(windows), gains, constant, direction[-1] / 255, weight, out)

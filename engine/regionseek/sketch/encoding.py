@@ -3,7 +3,7 @@
 import numpy as np
 
 from regionseek.features.families import Family
-from regionseek.features.grid import BLOCKS, WINDOW_BLOCKS, WINDOWS
+from regionseek.features.grid import BLOCKS, WINDOW_PAIRS, WINDOWS
 
 TILE = 256  # images stored side by side, so that a sweep handles them with vector instructions
 FIT_SAMPLE = 8192
@@ -18,7 +18,8 @@ def layout(family: Family, rows: int, slots: int) -> np.dtype:
     return np.dtype(
         [
             ("codes", "u1", (slots, tiles, size, TILE)),  # a sketch value is low + step * code
-            ("window_codes", "u1", (tiles, windows, TILE)),  # a window's length is in [code, code + 1] * its step
+            # A window's length is within [code, code + 1] * its step, and its remainder at most code / 255 of that.
+            ("window_codes", "u1", (tiles, windows, 2, TILE)),
             ("axes", "<f4", (family.dimensions, size - 1)),
             ("low", "<f4", (size,)),
             ("step", "<f4", (size,)),
@@ -44,11 +45,15 @@ def encode(family: Family, vectors: np.ndarray) -> np.ndarray:
 
     sketches = np.empty((rows, slots, family.sketch_size), np.float32)
     lengths = np.empty((rows, len(record["window_step"])), np.float32)
+    remainders = np.empty(lengths.shape, np.uint8)
     for chunk in chunks:
         values = _real_values(family, vectors[chunk])
         sketches[chunk] = project(values.reshape(-1, family.dimensions), record["axes"]).reshape(len(values), slots, -1)
         if lengths.size:
-            lengths[chunk] = _window_lengths(values)
+            squared = _squared_window_lengths(values)
+            outside = np.maximum(squared - _squared_window_lengths(sketches[chunk, :, :-1]), 0)
+            lengths[chunk] = np.sqrt(squared)
+            remainders[chunk] = np.ceil(255 * np.sqrt(outside / np.maximum(squared, 1))).clip(0, 255)
 
     flat = sketches.reshape(-1, family.sketch_size)
     low = record["low"] = flat.min(axis=0)
@@ -60,7 +65,8 @@ def encode(family: Family, vectors: np.ndarray) -> np.ndarray:
         record["slack"] = max(record["slack"], error)
         tiles = slice(chunk.start // TILE, chunk.stop // TILE)
         record["codes"][:, tiles] = _tiled(codes).transpose(2, 0, 3, 1)
-        record["window_codes"][tiles] = _tiled(lengths[chunk] // record["window_step"]).transpose(0, 2, 1)
+        windows = np.stack([np.floor(lengths[chunk] / record["window_step"]), remainders[chunk]], axis=2)
+        record["window_codes"][tiles] = _tiled(windows).transpose(0, 2, 3, 1)
     return record
 
 
@@ -76,10 +82,10 @@ def _fit_axes(family: Family, vectors: np.ndarray) -> np.ndarray:
     return np.linalg.eigh((sample.T @ sample).astype(np.float64))[1][:, : -family.sketch_size : -1]
 
 
-def _window_lengths(blocks: np.ndarray) -> np.ndarray:
-    products = (blocks @ blocks.transpose(0, 2, 1)).reshape(len(blocks), -1)
-    pairs_in_window = np.einsum("wa,wb->abw", WINDOW_BLOCKS, WINDOW_BLOCKS).reshape(BLOCKS * BLOCKS, -1)
-    return np.sqrt(products @ pairs_in_window)
+def _squared_window_lengths(blocks: np.ndarray) -> np.ndarray:
+    # NumPy hands a product with an array's own transpose to a routine that is slow on small matrices.
+    products = blocks @ np.ascontiguousarray(blocks.transpose(0, 2, 1))
+    return products.reshape(len(blocks), -1) @ WINDOW_PAIRS
 
 
 def _longest(vectors: np.ndarray) -> float:

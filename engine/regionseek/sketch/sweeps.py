@@ -7,7 +7,6 @@ from regionseek.features.grid import BLOCKS, WINDOW_BLOCKS
 from regionseek.sketch.encoding import TILE
 
 _CODES = types.Array(uint8, 4, "C", readonly=True)
-_WINDOW_CODES = types.Array(uint8, 3, "C", readonly=True)
 _FLOATS = types.Array(float32, 1, "C", readonly=True)
 # The slack that sketches carry also covers the reordering that fastmath allows.
 _OPTIONS = {"nogil": True, "cache": True, "fastmath": True, "error_model": "numpy"}
@@ -48,20 +47,21 @@ def sweep_distances(
 
 
 @njit(
-    void(_CODES, _WINDOW_CODES, int64, int64[::1], _FLOATS, float32, _FLOATS, float32, float32[:, :, ::1]), **_OPTIONS
+    void(_CODES, _CODES, _FLOATS, int64, int64[::1], _FLOATS, float32, float32, float32, float32[:, :, ::1]), **_OPTIONS
 )
 def sweep_windows(
     codes: np.ndarray,
     window_codes: np.ndarray,
+    window_step: np.ndarray,
     first_tile: int,
     windows: np.ndarray,
     gains: np.ndarray,
     constant: float,
-    window_step: np.ndarray,
+    remainder_gain: float,
     weight: float,
     out: np.ndarray,
 ) -> None:
-    """`gains` and `constant` turn a block's codes into an upper bound on sign(weight) * its dot with the query."""
+    """`gains` and `constant` turn a block's codes into an upper bound on sign(weight) * its projected dot product."""
     dots = np.empty((BLOCKS, TILE), np.float32)
     total = np.empty(TILE, np.float32)
     twice_sign = np.float32(2 if weight > 0 else -2)
@@ -82,10 +82,12 @@ def sweep_windows(
                     dot = dots[block]
                     for image in range(TILE):
                         total[image] += dot[image]
-            lengths, step, bounds = window_codes[first_tile + tile, window], window_step[window], out[tile, window]
+            lengths, remainders = window_codes[first_tile + tile, window, 0], window_codes[first_tile + tile, window, 1]
+            step, bounds = window_step[window], out[tile, window]
             for image in range(TILE):
                 # The shortest possible window makes a positive quotient largest, and the longest a negative one.
                 length = np.float32(lengths[image]) + (np.float32(0) if total[image] > 0 else np.float32(1))
-                cosine = min(total[image] / max(length * step, np.float32(1e-6)), np.float32(1))
+                along = total[image] / max(length * step, np.float32(1e-6))
+                cosine = min(along + remainder_gain * np.float32(remainders[image]), np.float32(1))
                 squared = np.float32(2) - twice_sign * (cosine + np.float32(_COSINE_SLACK))
                 bounds[image] += weight * np.sqrt(max(squared, np.float32(0)))

@@ -7,6 +7,7 @@ from typing import BinaryIO
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from threadpoolctl import threadpool_limits
 
 from regionseek.features.families import SLOT_COUNT, SLOTS, Family, Scope
 from regionseek.sketch.encoding import encode
@@ -96,6 +97,7 @@ def _derive(writer: Writer, segment: Segment, family: Family, scope: Scope) -> d
     if needs_index:
         made[index_role] = writer.store("derived", index_role, lambda file: flat_index.write_index(index, file))
     if needs_sketch:
-        record = encode(family, vectors).reshape(1).view(np.uint8)
+        with threadpool_limits(1, "blas"):  # its threads spin, and slow to a crawl while workers have the cores
+            record = encode(family, vectors).reshape(1).view(np.uint8)
         made[sketch_role] = writer.store("derived", sketch_role, lambda file: file.write(record.data))
     return made

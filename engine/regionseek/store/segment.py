@@ -110,9 +110,8 @@ class Segment:
     def sketch(self, family: Family, scope: Scope) -> Sketch | None:
         key = family.name, scope
         if key not in self._sketches:
-            buffer, record = self._derived(family, scope, "sketch"), layout(family, self.rows, SLOT_COUNT[scope])
-            if buffer is None or buffer.size != record.itemsize:
-                self._sketches[key] = None
-            else:
-                self._sketches[key] = Sketch(family, np.frombuffer(buffer, record).reshape(()))
+            buffer, sketch = self._derived(family, scope, "sketch"), None
+            if buffer is not None and buffer.size == (record := layout(family, self.rows, SLOT_COUNT[scope])).itemsize:
+                sketch = Sketch(family, np.frombuffer(buffer, record).reshape(()))
+            self._sketches[key] = sketch
         return self._sketches[key]
