@@ -1,0 +1,17 @@
+"""Runs ingest batches in the test's own process, for tests that ingest hundreds of times."""
+
+from concurrent.futures import Future
+
+from regionseek.ingest.batch import run_batch
+from regionseek.ingest.executor import LocalExecutor
+
+
+class InlineExecutor(LocalExecutor):
+    def submit(self, jobs, settings):
+        future = Future()
+        future.set_result(run_batch(jobs, settings))
+        return future
+
+
+def ingest_inline(monkeypatch):
+    monkeypatch.setattr("regionseek.ingest.pipeline.LocalExecutor", InlineExecutor)

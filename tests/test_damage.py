@@ -1,0 +1,132 @@
+import json
+import os
+import shutil
+
+import pytest
+
+from inline import ingest_inline
+from regionseek import Index, IndexDamaged, RegionseekError
+from regionseek.search import ranking
+from regionseek.store import building
+from scenes import save_scene
+
+
+def rot(path):
+    """Flips bits and keeps the modification time, as a failing disk would."""
+    before, data = path.stat(), bytearray(path.read_bytes())
+    data[len(data) // 2] ^= 0xFF
+    path.write_bytes(data)
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+def overwrite(path):
+    path.write_bytes(bytes(path.stat().st_size))
+    os.utime(path, (1, 1))
+
+
+DAMAGE = {"deleted": os.unlink, "emptied": lambda path: path.write_bytes(b""), "overwritten": overwrite, "rotten": rot}
+
+
+def snapshot_of(folder):
+    return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in folder.rglob("*") if path.is_file()}
+
+
+def test_parquet_and_the_manifest_are_enough(index, photos, tmp_path):
+    query = (photos / "03.jpg").read_bytes()
+    modes = [{}, {"method": "srob"}, {"method": "3rcs"}, {"anywhere": True}, {"candidates": 3}]
+    expected = [list(index.search(query, **mode)) for mode in modes]
+    shutil.rmtree(photos)
+    for path in list(index.path.rglob("*")):
+        if path.is_file() and path.suffix != ".parquet" and path.name != "manifest.json":
+            path.unlink()
+    before = snapshot_of(index.path)
+    assert [list(Index(index.path).search(query, **mode)) for mode in modes] == expected
+    assert snapshot_of(index.path) == before
+    assert index.rebuild() == 9
+    assert index.verify().ok
+    assert [list(index.search(query, **mode)) for mode in modes] == expected
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+@pytest.mark.parametrize("name", ["*color.blocks.faiss", "*texture.blocks.sketch"])
+def test_rebuild_replaces_only_the_damaged_derived_file(index, photos, monkeypatch, damage, name):
+    monkeypatch.setattr(building, "SKETCHED_ROWS", 0)
+    monkeypatch.setattr(ranking, "BOUNDED_ROWS", 0)
+    assert index.rebuild() == 5
+    expected, [path] = list(Index(index.path).search(photos, 3)), index.path.glob(f"derived/{name}")
+    DAMAGE[damage](path)
+    if damage != "rotten":
+        assert list(Index(index.path).search(photos, 3)) == expected
+    assert index.verify().damaged_derived == [str(path)]
+    assert (index.rebuild(), index.rebuild(), index.verify().ok) == (1, 0, True)
+    assert list(index.search(photos, 3)) == expected
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_ingest_repairs_any_damaged_parquet_file(index, photos, tmp_path, monkeypatch, damage):
+    ingest_inline(monkeypatch)
+    save_scene(photos / "00.jpg", 50)
+    (photos / "01.jpg").unlink()
+    index.ingest(save_scene(tmp_path / "forgotten" / "a.jpg", 51).parent, photos)
+    index.remove(tmp_path / "forgotten", photos / "02.jpg")
+    expected = list(index.search(photos, method="srob"))
+    for number, original in enumerate(sorted(index.path.glob("*/*.parquet"))):
+        copy = Index(shutil.copytree(index.path, tmp_path / f"copy{number}"))
+        path = copy.path / original.relative_to(index.path)
+        DAMAGE[damage](path)
+        if damage == "rotten":  # the others show in the size or time, and need no verify
+            assert copy.verify().damaged == [str(path)]
+        report = copy.ingest()
+        assert report.repaired == [str(original.relative_to(index.path))]
+        assert copy.verify().ok
+        assert list(copy.search(photos, method="srob")) == expected
+
+
+def test_verify_names_the_file_and_a_merge_refuses_it(cli, index, photos):
+    [path] = index.path.glob("segments/*texture.parquet")
+    index.ingest(save_scene(photos / "new.jpg", 50))
+    rot(path)
+    with pytest.raises(IndexDamaged, match=path.name):
+        index.compact()
+    done = cli("verify", "--index", index.path, "--json", expect=1)
+    assert str(path) in done.stderr and json.loads(done.stdout)["ok"] is False
+
+
+def test_images_that_await_repair_are_never_left_out_in_silence(index, photos, tmp_path):
+    other = save_scene(tmp_path / "other" / "a.jpg", 50)
+    [path] = index.path.glob("segments/*texture.parquet")
+    index.ingest(other.parent)
+    path.unlink()
+    photos.rename(tmp_path / "away")
+    index.ingest()
+    with pytest.raises(RegionseekError, match=r"12 images .* no texture"):
+        index.search(other)
+    assert len(index.search(other, method="3rcs")) == 13
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (('"format_version": 1', '"format_version": 2'), "newer"),
+        (('"rows": 12', '"rows": 11'), "damaged"),
+        (("{", ""), "damaged"),
+    ],
+)
+def test_a_newer_or_damaged_manifest_is_refused_untouched(index, photos, change, message):
+    manifest = index.path / "manifest.json"
+    manifest.write_text(manifest.read_text().replace(*change))
+    (index.path / "writer.lock").unlink(missing_ok=True)
+    before = snapshot_of(index.path)
+    for call in (index.ingest, index.compact, index.rebuild, index.verify, lambda: index.search(photos)):
+        with pytest.raises(RegionseekError, match=message):
+            call()
+    assert snapshot_of(index.path) == before
+
+
+def test_a_read_only_index_is_searched_without_a_write(index, photos):
+    for path in (*index.path.rglob("*"), index.path):
+        path.chmod(0o555)
+    before = snapshot_of(index.path)
+    assert len(Index(index.path).search(photos / "00.jpg")) == 12
+    assert index.verify().ok
+    assert snapshot_of(index.path) == before
