@@ -1,0 +1,10 @@
+"""The web page and its JSON API: a thin layer over `Index` that changes nothing."""
+
+from regionseek.errors import MissingExtra
+
+try:
+    from regionseek.web.server import serve
+except ModuleNotFoundError as error:
+    raise MissingExtra("web", "The web page") from error
+
+__all__ = ["serve"]

@@ -1,0 +1,107 @@
+"""The API's parameters and documents, from which its OpenAPI description is made."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from regionseek.search.parsing import Box
+from regionseek.web.limits import MAX_EXAMPLES, MAX_HITS, MAX_TEXT
+
+Text = Annotated[str, Field(max_length=MAX_TEXT)]
+Reference = Annotated[str, Field(pattern=r"^[0-9a-fA-F]{32}(:[0-9]{1,9}(,[0-9]{1,9}){3})?$")]
+Folder = Annotated[Text | None, Field(description="Only images in this folder: absolute, or relative to its root.")]
+_REFERENCE = "CONTENT_ID, or CONTENT_ID:X,Y,W,H for the window nearest to that box when matching anywhere."
+
+
+class PlainOptions(BaseModel):
+    """Those that `Index.search` takes as they are. None of them can name a file."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    k: int = Field(20, ge=1, le=MAX_HITS, description="The rank of the last hit.")
+    method: Text | None = None
+    weights: Text | None = Field(None, description="As in color=0.1,texture=0.4.")
+    blocks: Text | None = Field(None, description="The query's blocks, as in 2,5,6, or all.")
+    box: Text | None = Field(None, description="X,Y,W,H in pixels of the upright query; matched anywhere.")
+    anywhere: bool = Field(False, description="Match the whole query against any part of each image.")
+    max_distance: float | None = None
+    exclude_self: bool = False
+    since: Text | None = None
+    until: Text | None = None
+    min_size: Text | None = None
+    max_size: Text | None = None
+
+
+class SearchParameters(PlainOptions):
+    like: list[Reference] = Field([], max_length=MAX_EXAMPLES, description=f"Further examples: {_REFERENCE}")
+    unlike: list[Reference] = Field([], max_length=MAX_EXAMPLES, description=f"Counter-examples: {_REFERENCE}")
+    under: Folder = None
+    offset: int = Field(0, ge=0, le=MAX_HITS, description="How many of the k hits to skip.")
+    download: Literal["parquet", "csv", "json"] | None = Field(None, description="Answer with a file of result rows.")
+
+
+class IndexedSearchParameters(SearchParameters):
+    id: Reference = Field(description=f"The query: {_REFERENCE}")
+
+
+class Refusal(BaseModel):
+    detail: str
+
+
+class Image(BaseModel):
+    content_id: str
+    paths: list[str]
+    width: int
+    height: int
+
+
+class Hit(BaseModel):
+    """A result row, which also has `<term>_distance` for each term, with what is needed to draw it."""
+
+    model_config = ConfigDict(extra="allow")
+
+    query: str
+    query_id: str
+    blocks: list[int]
+    rank: int
+    path: str
+    relative_path: str
+    content_id: str
+    path_bytes: str | None
+    distance: float
+    box: Box | None
+    width: int
+    height: int
+    shares: dict[str, float] = Field(description="Each term's share of the distance.")
+
+
+class Answer(BaseModel):
+    query_id: str
+    method: str
+    weights: dict[str, float]
+    blocks: list[int]
+    fallback: bool = Field(description="No relevant object was found, so all blocks were used.")
+    box: Box | None
+    searched: int = Field(description="How many distinct images passed the filters.")
+    notes: list[str]
+    hits: list[Hit]
+
+
+class Method(BaseModel):
+    in_place: dict[str, float] = Field(description="The default weights, by term.")
+    anywhere: dict[str, float] = Field(description="Empty if the method only compares in place.")
+    uses_blocks: bool
+
+
+class Limits(BaseModel):
+    hits: int
+    examples: int
+    upload_bytes: int
+
+
+class Collection(BaseModel):
+    images: int
+    roots: list[str]
+    default_method: str
+    methods: dict[str, Method]
+    limits: Limits

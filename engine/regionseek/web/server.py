@@ -1,0 +1,60 @@
+"""Listen on an address and run the application."""
+
+import ipaddress
+import os
+import socket
+from collections.abc import Callable
+from functools import partial
+
+import uvicorn
+
+from regionseek.errors import InvalidOption, RegionseekError
+from regionseek.index import Index
+from regionseek.web.application import application
+from regionseek.web.guard import Guard
+
+SHUTDOWN_SECONDS = 3
+_print_at_once = partial(print, flush=True)
+
+
+def serve(index: Index, host: str, port: int, token: str | None, ready: Callable[[str], None] = _print_at_once) -> None:
+    """Serve until interrupted. `ready` is given the page's address once it can be opened."""
+    if not 0 <= port <= 65535:
+        raise InvalidOption(f"the port must be from 0 to 65535, not {port}")
+    family, address = _resolve(host, port)
+    loopback = ipaddress.ip_address(address[0]).is_loopback
+    if not loopback and not token:
+        raise InvalidOption(f"other machines could reach {host}; set a secret with --token or REGIONSEEK_TOKEN")
+    index.sample(1)  # a missing or empty index fails now, and not in the browser
+    with _listen(family, address) as listener:
+        port = listener.getsockname()[1]
+        config = uvicorn.Config(
+            Guard(application(index), host, port, loopback, token),
+            log_level="warning",
+            lifespan="off",
+            ws="none",
+            proxy_headers=False,
+            server_header=False,
+            timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+        )
+        ready(f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/")
+        uvicorn.Server(config).run([listener])
+
+
+def _resolve(host: str, port: int) -> tuple[socket.AddressFamily, tuple]:
+    try:
+        family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+    except (OSError, UnicodeError) as error:
+        raise InvalidOption(f"cannot find the host {host!r}; give a name or address of this machine") from error
+    return family, address
+
+
+def _listen(family: socket.AddressFamily, address: tuple) -> socket.socket:
+    try:
+        listener = socket.create_server(address, family=family)
+    except OSError as error:
+        place, reason = f"{address[0]} port {address[1]}", os.strerror(error.errno or 0)
+        raise RegionseekError(f"cannot listen on {place}: {reason}; choose another --port or --host") from error
+    # Connections inherit this. Without it a response's body waits 40 ms for its headers to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
