@@ -1,0 +1,1 @@
+"""The sections of docs/quality.md. Each module has `section(work)`, which measures and returns Markdown."""

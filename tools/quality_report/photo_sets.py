@@ -1,0 +1,34 @@
+"""The public photo sets and their indexes, which stay in the work folder and are refreshed on each run."""
+
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+from benchmarks.collection import DATA
+from regionseek import Index
+from regionseek.evaluation import MethodResult
+
+SETS = {"Wang": "wang", "caltech101": "caltech101"}
+NEURAL = ("neural",) if find_spec("onnxruntime") else ()
+SEED = 0
+
+
+def photos_of(name: str) -> list[Path]:
+    return sorted((DATA / name).glob("*/*.jpg"))
+
+
+@cache
+def indexed(work: Path, folder: Path, neural: bool = bool(NEURAL)) -> Index:
+    index = Index(work / f"{folder.name}.index")
+    index.ingest(folder, neural=neural)
+    return index
+
+
+def public_index(work: Path, name: str) -> Index:
+    return indexed(work, DATA / name)
+
+
+@cache
+def evaluated(work: Path, name: str, method: str, exclude_self: bool = False) -> MethodResult:
+    """Every image of a public set as a query."""
+    return public_index(work, name).evaluate(method=method, exclude_self=exclude_self).methods[method]
