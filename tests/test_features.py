@@ -91,7 +91,7 @@ def test_texture_is_the_histogram_of_each_blocks_patterns(vectors):
 
 def test_hu_moments_agree_with_scikit_image(vectors):
     frame = Frame(PHOTO)
-    under_mask = (frame.grey / 255 * (frame.mask > 0)).T  # scikit-image's first axis is x here, for Hu's signs
+    under_mask = (frame.grey * 1.0 * (frame.mask > 0)).T  # scikit-image's first axis is x here, for Hu's signs
     expected = measure.moments_hu(measure.moments_normalized(measure.moments_central(under_mask)))
     np.testing.assert_allclose(vectors["moments"][0], expected, rtol=1e-5)
 

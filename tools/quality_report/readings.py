@@ -15,7 +15,7 @@ SROB = {
     "Eq. 10 (hue), 12 and 14 (moments) have misprints.": "Standard HSV and Hu's own seven moments.",
     "The histograms' bins are not given.": "16 each for H, S and V, each channel summing to 1.",
     "P and R of the LBP are not given.": "The 8 neighbours on the pixel grid, and all 256 patterns.",
-    "Moments of what?": "The grey image under the object mask, with no logarithm.",
+    "Moments of what?": "Grey levels of 0 to 255 under the object mask, with no logarithm.",
     "Eq. 15 has no sum, and the terms have no common scale.": "Euclidean over all bins; terms are not rescaled.",
     "The queries are not named.": "Every image, counted among its own hits.",
 }
