@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -131,11 +131,13 @@ class Index:
         """Some images of the collection, drawn at random."""
         return catalog.sample(self._corpus(under), positive_integer("count", count), seed)
 
-    def serve(self, host: str = "127.0.0.1", port: int = 8765, token: str | None = None) -> None:
-        """Serve the web page and its API until interrupted. Any host but loopback needs a token."""
+    def serve(
+        self, host: str = "127.0.0.1", port: int = 8765, token: str | None = None, ready: Callable[[str], None] = print
+    ) -> None:
+        """Serve the web page until interrupted; `ready` gets its address. Any host but loopback needs a token."""
         from regionseek.web import serve
 
-        serve(self, host, port, token)
+        serve(self, host, port, token, ready)
 
     def export(self, path: PathLike, columns: str | Sequence[str] | None = None) -> int:
         """Write one row an image to a .parquet file, and return how many."""

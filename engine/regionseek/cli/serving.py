@@ -22,8 +22,6 @@ def serve(
     quiet: Quiet = False,
 ) -> None:
     """Search in a browser, or through a JSON API."""
-    from regionseek import web
-
     opened = open_index(index)
     folders = list(map(str, opened.paths))
 
@@ -31,4 +29,4 @@ def serve(
         conclude(f"Serving {', '.join(folders)} at {url} (Ctrl+C stops)", as_json, quiet, {"url": url}, indexes=folders)
         sys.stdout.flush()
 
-    web.serve(opened, host, port, token, announce)
+    opened.serve(host, port, token, announce)

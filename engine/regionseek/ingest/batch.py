@@ -1,9 +1,12 @@
 """The work that runs in a worker, on this machine or on a cluster: read, hash, decode and describe some files."""
 
+import ctypes
 import os
+import sys
 import time
 from collections.abc import Sequence
 from datetime import datetime
+from functools import cache
 from typing import NamedTuple
 
 import cv2
@@ -15,6 +18,7 @@ from regionseek.imaging import TooLargeForNow, decode
 
 BATCH_SECONDS = 1.0  # a worker hands back the rest of its batch after this, so that little is lost to a kill
 RETRY_ALWAYS = "always"
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 class Settings(NamedTuple):
@@ -51,12 +55,21 @@ class RunAlone(NamedTuple):
 Outcome = Described | Failed | RunAlone
 
 
+@cache
+def _tune_worker() -> None:
+    cv2.setNumThreads(0)
+    # glibc would hand each image's arrays back to the system and fault them in again, a quarter of all the time.
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(_M_TRIM_THRESHOLD, 64 * 2**20)
+        mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
+
+
 def run_batch(jobs: Sequence[Job], settings: Settings) -> list[Outcome]:
     """Outcomes of the first jobs, at least one."""
     table = families(settings.neural_size)
     if {name: family.version for name, family in table.items()} != settings.versions:
         raise RegionseekError("a worker computes another version of the features; install the same regionseek on all")
-    cv2.setNumThreads(0)
+    _tune_worker()
     deadline = time.monotonic() + BATCH_SECONDS
     outcomes = []
     for job in jobs:

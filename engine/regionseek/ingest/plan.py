@@ -64,9 +64,12 @@ def make_plan(snapshot: Snapshot, contents: KnownContents, targets: Targets, opt
     match = pc.index_in(paths, value_set=known["absolute"]).fill_null(-1).to_numpy()
     old_entry = np.append(known["entry"].to_numpy(), -1)
     old_content = np.append(known["content_number"].to_numpy(), NO_CONTENT)
-    old_facts = np.vstack([np.column_stack([known[fact].to_numpy() for fact in FACTS]), np.full(len(FACTS), -1)])
+    old_facts = [known[fact].to_numpy() for fact in FACTS]
+    equal = np.zeros((len(FACTS), len(match)), bool)
+    for column, old in enumerate(old_facts if len(known) else ()):
+        equal[column] = (facts[:, column] == old[match]) & (match >= 0)
     compared = CHECKS[options.check]
-    holds = (facts[:, :compared] == old_facts[match, :compared]).all(axis=1) & (match >= 0) & (compared > 0)
+    holds = np.logical_and.reduce(equal[:compared]) & (compared > 0)
     same_root = np.append(known_roots, -1)[match] == root_of
 
     held = old_content[match]
@@ -82,7 +85,8 @@ def make_plan(snapshot: Snapshot, contents: KnownContents, targets: Targets, opt
     rows = np.flatnonzero(~unchanged & ~still_failing)
     content = np.where(holds[rows], held[rows], NO_CONTENT)
     if compared and len(gone) and len(rows):  # the files of a renamed folder keep all their facts
-        twin = pc.index_in(as_binary(facts[rows]), value_set=as_binary(old_facts[gone])).fill_null(-1).to_numpy()
+        gone_facts = as_binary(np.column_stack([old[gone] for old in old_facts]))
+        twin = pc.index_in(as_binary(facts[rows]), value_set=gone_facts).fill_null(-1).to_numpy()
         content = np.where((twin >= 0) & (match[rows] < 0), old_content[gone][twin], content)
     sizes = facts[rows, 0]
     distinct, counts = np.unique(sizes, return_counts=True)
@@ -93,7 +97,7 @@ def make_plan(snapshot: Snapshot, contents: KnownContents, targets: Targets, opt
         "old_entry": old_entry[match[rows]],
         "old_content": held[rows],
         "content": np.where(contents.segment_of[content] >= 0, content, NO_CONTENT),
-        "untouched": (facts[rows] == old_facts[match[rows]]).all(axis=1) & same_root[rows],
+        "untouched": equal[:, rows].all(axis=0) & same_root[rows],
         "surely_new": (counts[distinct.searchsorted(sizes)] == 1) & ~np.isin(sizes, contents.sizes),
     }
     return Plan(
@@ -111,10 +115,13 @@ def _due_retries() -> pa.Array:
     return pa.array([RETRY_ALWAYS, *installed])
 
 
-def _survey(known: pa.Table, targets: Targets, index: str) -> tuple[tuple[Root, ...], pa.Array, np.ndarray, np.ndarray]:
+def _survey(
+    known: pa.Table, targets: Targets, index: str
+) -> tuple[tuple[Root, ...], pa.ChunkedArray, np.ndarray, np.ndarray]:
     """The roots with what is offline in them, and the path, root and facts of each file that is there."""
     roots = {root.number: root for root in targets.roots}
-    paths, root_of, facts = pa.array([], pa.large_binary()), np.empty(0, np.int32), np.empty((0, len(FACTS)), np.int64)
+    paths, root_of = [pa.array([], pa.large_binary())], [np.empty(0, np.int32)]
+    facts = [np.empty((0, len(FACTS)), np.int64)]
     for root in sorted(targets.roots, key=lambda root: not root.walked):
         named = targets.named_files.get(root.number, [])
         refreshed = root.number in targets.refreshed
@@ -127,13 +134,15 @@ def _survey(known: pa.Table, targets: Targets, index: str) -> tuple[tuple[Root, 
             listing = walk.look_up(dict.fromkeys([*named, *(sorted(indexed.to_pylist()) if refreshed else ())]))
         if refreshed:
             roots[root.number] = _with_offline(root, listing, indexed)
-        found = pa.array(listing.paths, pa.large_binary())
-        # A file that was once named on its own goes to the walked root that has since come to hold it.
-        fresh = np.ones(len(found), bool) if root.walked else ~pc.is_in(found, value_set=paths).to_numpy(False)
-        paths = pa.concat_arrays([paths, found.filter(fresh)])
-        root_of = np.append(root_of, np.full(fresh.sum(), root.number, np.int32))
-        facts = np.vstack([facts, np.frombuffer(listing.facts, np.int64).reshape(-1, len(FACTS))[fresh]])
-    return tuple(roots.values()), paths, root_of, facts
+        found, found_facts = pa.array(listing.paths, pa.large_binary()), np.frombuffer(listing.facts, np.int64)
+        found_facts = found_facts.reshape(-1, len(FACTS))
+        if not root.walked:  # a file once named on its own goes to the walked root that has since come to hold it
+            fresh = ~pc.is_in(found, value_set=pa.concat_arrays(paths)).to_numpy(False)
+            found, found_facts = found.filter(fresh), found_facts[fresh]
+        paths.append(found)
+        root_of.append(np.full(len(found), root.number, np.int32))
+        facts.append(found_facts)
+    return tuple(roots.values()), pa.chunked_array(paths), np.concatenate(root_of), np.concatenate(facts)
 
 
 def _with_offline(root: Root, listing: walk.Listing, indexed: pa.ChunkedArray) -> Root:

@@ -5,7 +5,8 @@ import os
 import re
 import stat
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from regionseek.imaging import IMAGE_EXTENSIONS
@@ -21,6 +22,7 @@ SKIPPED_FOLDERS = frozenset(
 ) | {b"system volume information"}
 SKIPPED_FILES = frozenset({b"thumbs.db", b"desktop.ini"})
 _DOT = ord(".")
+_SEPARATOR = os.fsencode(os.sep)
 
 
 @dataclass
@@ -58,12 +60,7 @@ def _exclusion(root: Root, roots: Sequence[Root]) -> re.Pattern[bytes] | None:
 
 def walk(root: Root, roots: Sequence[Root] = (), index_folder: str = "") -> Listing:
     """Nested roots are left to their own walk."""
-    listing, excluded, separator = Listing(), _exclusion(root, roots), os.fsencode(os.sep)
-    nested = {os.fsencode(other.path) for other in roots if other.walked and other.path != root.path}
-    removed = {os.fsencode(os.path.join(other.path, path)) for other in roots for path in other.removed}
-    removed.add(os.fsencode(index_folder))
-    walked = [root.path, *(other.path for other in roots if other.walked)]
-    seen: set[tuple[int, int]] = set()
+    walker, seen = _Walker(root, roots, index_folder), set()
     pending: list[tuple[bytes, int | None]] = [(os.fsencode(root.path), None)]
     while pending:
         folder, parent_device = pending.pop()
@@ -72,24 +69,52 @@ def walk(root: Root, roots: Sequence[Root] = (), index_folder: str = "") -> List
             if status.st_ino and (status.st_dev, status.st_ino) in seen:
                 continue
             seen.add((status.st_dev, status.st_ino))
-            entries = list(os.scandir(folder))
+            with _opened(folder) as descriptor:
+                subfolders = walker.visit(list(os.scandir(folder)), descriptor)
         except OSError:
-            listing.unlistable.append(folder)
+            walker.listing.unlistable.append(folder)
             continue
         if parent_device not in (None, status.st_dev):
-            listing.mounts.append(folder)
-        subfolders = []
+            walker.listing.mounts.append(folder)
+        pending += [(path, status.st_dev) for path in sorted(subfolders, reverse=True)]
+    return walker.listing
+
+
+@contextmanager
+def _opened(folder: bytes) -> Iterator[int | None]:
+    """Looking a name up in an open folder spares the system the rest of its path. Windows lists the facts anyway."""
+    descriptor = os.open(folder, os.O_RDONLY) if os.name == "posix" else None
+    try:
+        yield descriptor
+    finally:
+        if descriptor is not None:
+            os.close(descriptor)
+
+
+class _Walker:
+    def __init__(self, root: Root, roots: Sequence[Root], index_folder: str) -> None:
+        self.listing = Listing()
+        self._hidden = root.hidden
+        self._excluded = _exclusion(root, roots)
+        self._walked = [root.path, *(other.path for other in roots if other.walked)]
+        self._nested = set(map(os.fsencode, self._walked))
+        self._removed = {os.fsencode(os.path.join(other.path, path)) for other in roots for path in other.removed}
+        self._removed.add(os.fsencode(index_folder))
+
+    def visit(self, entries: list[os.DirEntry[bytes]], descriptor: int | None) -> list[bytes]:
+        """List one folder's files, and return the subfolders to go into."""
+        listing, excluded, subfolders = self.listing, self._excluded, []
         for entry in entries:
             name, path = entry.name, entry.path
-            if name[0] == _DOT and (not root.hidden or name.startswith((b"._", b".Trash-"))):
+            if name[0] == _DOT and (not self._hidden or name.startswith((b"._", b".Trash-"))):
                 continue
-            wanted = path not in removed and not (excluded and excluded.match(path.replace(separator, b"/")))
+            wanted = path not in self._removed and not (excluded and excluded.match(path.replace(_SEPARATOR, b"/")))
             try:
                 if entry.is_file():
                     if name[name.rfind(b".") :].lower() in EXTENSIONS:
                         listing.has_files = True
                         if wanted:
-                            listing.add(path, entry.stat())
+                            listing.add(path, entry.stat() if descriptor is None else os.stat(name, dir_fd=descriptor))
                     elif name.lower() not in SKIPPED_FILES:
                         listing.has_files = True
                 elif not entry.is_dir():
@@ -97,16 +122,15 @@ def walk(root: Root, roots: Sequence[Root] = (), index_folder: str = "") -> List
                         listing.dangling.append(path)
                 elif name.lower() in SKIPPED_FOLDERS:
                     pass
-                elif path in nested or not wanted:
+                elif path in self._nested or not wanted:
                     listing.has_files = listing.has_files or not is_bare(path)
-                elif not entry.is_symlink() or _leads_elsewhere(path, walked):
+                elif not entry.is_symlink() or _leads_elsewhere(path, self._walked):
                     subfolders.append(path)
             except FileNotFoundError:  # deleted since the folder was listed
                 pass
             except OSError:
                 (listing.dangling if os.path.islink(path) else listing.unlistable).append(path)
-        pending += [(path, status.st_dev) for path in sorted(subfolders, reverse=True)]
-    return listing
+        return subfolders
 
 
 def _leads_elsewhere(link: bytes, roots: Sequence[str]) -> bool:

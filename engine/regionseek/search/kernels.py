@@ -1,4 +1,8 @@
-"""The compiled form of `sums`. Importing this loads Numba."""
+"""The compiled form of `sums`. Importing this loads Numba.
+
+The casts keep the arithmetic narrow, so that it uses wide vector instructions. Arrays are indexed in full, because
+each slice would cost more in reference counting than its sum does.
+"""
 
 from typing import Any
 
@@ -16,7 +20,7 @@ _QUERY = types.Array(uint8, 2, "C", readonly=True)
 _INDICES = types.Array(int64, 1, "C", readonly=True)
 _OPTIONS = {"nogil": True, "cache": True}
 _CACHE_LINE = 64
-_ROWS_AHEAD = 4
+_ROWS_AHEAD = 6
 _EUCLIDEAN, _FREQUENCY_EUCLIDEAN = int(Metric.EUCLIDEAN), int(Metric.FREQUENCY_EUCLIDEAN)
 
 
@@ -33,75 +37,65 @@ def _prefetch(typing_context: Any, address: Any) -> Any:
 
 
 @njit(inline="always")
-def _fetch(vector: np.ndarray) -> None:
+def _fetch(address: int, size: int) -> None:
     """Rows that survive the bound are scattered, so the processor cannot guess the next."""
-    for offset in range(0, len(vector) + _CACHE_LINE - 1, _CACHE_LINE):
-        _prefetch(vector.ctypes.data + offset)
+    for offset in range(0, size + _CACHE_LINE - 1, _CACHE_LINE):
+        _prefetch(address + offset)
 
 
-# The casts keep the arithmetic narrow, which is what lets it use wide vector instructions.
 @njit(inline="always")
-def _gap_sum(ours: np.ndarray, theirs: np.ndarray, metric: int) -> float:
-    narrow, wide = np.int32(0), np.int64(0)
-    if metric == _EUCLIDEAN:
-        for i in range(len(ours)):
-            gap = np.int32(ours[i]) - np.int32(theirs[i])
-            narrow = np.int32(narrow + gap * gap)
-    elif metric == _FREQUENCY_EUCLIDEAN:
-        for i in range(len(ours)):
-            gap = np.int32(np.int32(ours[i]) * np.int32(ours[i]) - np.int32(theirs[i]) * np.int32(theirs[i]))
-            wide += np.int64(gap) * np.int64(gap)
-    else:
-        for i in range(len(ours)):
-            gap = np.int32(np.int32(ours[i]) * np.int32(ours[i]) - np.int32(theirs[i]) * np.int32(theirs[i]))
-            narrow = np.int32(narrow + abs(gap))
-    return float(narrow + wide)
+def _frequency_gap(first: int, second: int) -> np.int32:
+    return np.int32(np.int32(first) * np.int32(first) - np.int32(second) * np.int32(second))
 
 
 @njit(float64[:, ::1](_STORED, _INDICES, _INDICES, _QUERY, int64), **_OPTIONS)
 def gap_sums(stored: np.ndarray, rows: np.ndarray, slots: np.ndarray, query: np.ndarray, metric: int) -> np.ndarray:
     sums = np.empty((len(slots), len(rows)))
+    first, size = np.int64(stored.ctypes.data), stored.shape[2]
     for position in range(len(rows)):
-        ahead = rows[min(position + _ROWS_AHEAD, len(rows) - 1)]
-        for slot in range(len(slots)):
-            _fetch(stored[ahead, slots[slot]])
-            sums[slot, position] = _gap_sum(query[slot], stored[rows[position], slots[slot]], metric)
+        row, ahead = rows[position], rows[min(position + _ROWS_AHEAD, len(rows) - 1)]
+        for place in range(len(slots)):
+            slot, narrow, wide = slots[place], np.int32(0), np.int64(0)
+            _fetch(first + (ahead * stored.shape[1] + slot) * size, size)
+            if metric == _EUCLIDEAN:
+                for i in range(size):
+                    gap = np.int32(np.int16(np.int16(query[place, i]) - np.int16(stored[row, slot, i])))
+                    narrow = np.int32(narrow + gap * gap)
+            elif metric == _FREQUENCY_EUCLIDEAN:
+                for i in range(size):
+                    gap = _frequency_gap(query[place, i], stored[row, slot, i])
+                    wide += np.int64(gap) * np.int64(gap)
+            else:
+                for i in range(size):
+                    narrow = np.int32(narrow + abs(_frequency_gap(query[place, i], stored[row, slot, i])))
+            sums[place, position] = narrow + wide
     return sums
-
-
-@njit(inline="always")
-def _dot(first: np.ndarray, second: np.ndarray) -> int:
-    total = np.int32(0)
-    for i in range(len(first)):
-        total = np.int32(total + np.int32(first[i]) * np.int32(second[i]))
-    return int(total)
-
-
-@njit(inline="always")
-def _add_scaled(totals: np.ndarray, value: float, counts: np.ndarray) -> None:
-    for i in range(len(totals)):
-        totals[i] += value * counts[i]
 
 
 @njit(float64[:, :, ::1](_STORED, _INDICES, int64, _QUERY), **_OPTIONS)
 def window_products(stored: np.ndarray, rows: np.ndarray, zero: int, query: np.ndarray) -> np.ndarray:
-    products = np.zeros((len(query) + 1, len(rows), WINDOW_PAIRS.shape[1]))
-    vectors = np.empty((BLOCKS + len(query), query.shape[1]), np.int16)
+    windows, size = WINDOW_PAIRS.shape[1], stored.shape[2]
+    products = np.zeros((len(query) + 1, len(rows), windows))
+    vectors = np.empty((BLOCKS + len(query), size), np.int16)  # an image's blocks, then the query
     for vector in range(len(query)):
-        for i in range(query.shape[1]):
+        for i in range(size):
             vectors[BLOCKS + vector, i] = query[vector, i] - zero
+    first = np.int64(stored.ctypes.data)
     for position in range(len(rows)):
-        ahead = rows[min(position + 1, len(rows) - 1)]
+        row, ahead = rows[position], rows[min(position + 1, len(rows) - 1)]
         for block in range(BLOCKS):
-            _fetch(stored[ahead, block])
-            source, target = stored[rows[position], block], vectors[block]
-            for i in range(len(source)):
-                target[i] = source[i] - zero
+            for i in range(size):
+                vectors[block, i] = stored[row, block, i] - zero
         for block in range(BLOCKS):
-            for vector in range(len(query)):
-                dot = _dot(vectors[block], vectors[BLOCKS + vector])
-                _add_scaled(products[vector, position], dot, WINDOW_PAIRS[block * BLOCKS + block])
-            for other in range(block, BLOCKS):
-                dot = _dot(vectors[block], vectors[other]) * (1 if other == block else 2)
-                _add_scaled(products[-1, position], dot, WINDOW_PAIRS[block * BLOCKS + other])
+            _fetch(first + (ahead * BLOCKS + block) * size, size)
+            for other in range(block, len(vectors)):
+                dot = np.int32(0)
+                for i in range(size):
+                    dot = np.int32(dot + np.int32(vectors[block, i]) * np.int32(vectors[other, i]))
+                if other < BLOCKS:
+                    target, pair, value = len(query), block * BLOCKS + other, float(dot) * (1 + (other != block))
+                else:
+                    target, pair, value = other - BLOCKS, block * BLOCKS + block, float(dot)
+                for window in range(windows):
+                    products[target, position, window] += value * WINDOW_PAIRS[pair, window]
     return products
