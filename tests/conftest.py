@@ -4,9 +4,10 @@ import sys
 from pathlib import Path
 
 import pytest
-from scenes import save_scene
 
-from regionseek import Index
+from regionseek import Index, RegionseekError
+from regionseek.features import neural
+from scenes import save_scene
 
 REPOSITORY = Path(__file__).resolve().parent.parent
 SHARED_DATA = Path(os.environ.get("REGIONSEEK_DATA", REPOSITORY.parent / "shared" / "data"))
@@ -35,6 +36,16 @@ def wang_index(wang, tmp_path_factory):
     index = Index(tmp_path_factory.mktemp("wang") / "index")
     index.ingest(wang)
     return index
+
+
+@pytest.fixture(scope="session")
+def neural_model():
+    try:
+        return neural.prepare()
+    except RegionseekError as error:
+        if os.environ.get("CI"):
+            raise
+        pytest.skip(str(error))
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 import pytest
 from PIL import Image, ImageCms, ImageOps
+
 from regionseek.errors import MissingExtra, UnreadableImage
 from regionseek.imaging import IMAGE_EXTENSIONS, decode
 from test_decoding_samples import FORMATS, camera_raw, difference, encode, noise, scene, tiff

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from PIL import Image, ImageFile
+
 from regionseek.errors import UnreadableImage
 from regionseek.imaging import TooLargeForNow, decode
 from test_decoding_samples import FORMATS, camera_raw, encode, noise, scene

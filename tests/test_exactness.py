@@ -41,9 +41,14 @@ def layout(request, files, tmp_path_factory):
     ingest_inline(monkeypatch)
     monkeypatch.setattr(building, "SKETCHED_ROWS", 40)
     monkeypatch.setattr(merging, "SEGMENT_ROWS", [10_000, 100, 300, 600][request.param])
-    for name, value in dict(
-        BOUNDED_ROWS=0, NOMINATING_ROWS=8, FIRST_ROUND=8, SAMPLE_STEP=2, SCORE_ROWS=16, SWEEP_ROWS=256
-    ).items():
+    for name, value in {
+        "BOUNDED_ROWS": 0,
+        "NOMINATING_ROWS": 8,
+        "FIRST_ROUND": 8,
+        "SAMPLE_STEP": 2,
+        "SCORE_ROWS": 16,
+        "SWEEP_ROWS": 256,
+    }.items():
         monkeypatch.setattr(ranking, name, value)
     index = Index(tmp_path_factory.mktemp("index"))
     cuts = np.sort(random.choice(len(paths), request.param * 2, replace=False))

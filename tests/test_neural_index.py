@@ -1,7 +1,6 @@
 """The real model on a few images, through the same store and re-ranker."""
 
 import json
-import os
 import shutil
 import sys
 
@@ -19,16 +18,7 @@ from regionseek.store import building
 from scenes import save_scene
 
 QUERIES = REPOSITORY / "data" / "queries"
-
-
-@pytest.fixture(autouse=True, scope="module")
-def model():
-    try:
-        neural.prepare()
-    except RegionseekError as error:
-        if os.environ.get("CI"):
-            raise
-        pytest.skip(str(error))
+pytestmark = pytest.mark.usefixtures("neural_model")
 
 
 def test_neural_becomes_the_default_and_works_in_every_mode(cli, tmp_path, monkeypatch):

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from PIL import Image
+
 from regionseek.errors import InvalidOption, MissingExtra, RegionseekError
 from regionseek.features import neural
 from regionseek.features.neural import embedding, graph, model_files
