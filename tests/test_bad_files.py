@@ -94,3 +94,22 @@ def test_workers_that_cannot_run_at_all_blame_no_file(photos, tmp_path, monkeypa
     with pytest.raises(RegionseekError, match="workers die"):
         index.ingest(photos)
     assert index.status().failed == 0
+
+
+def test_a_worker_lost_while_hashing_costs_an_indexed_image_nothing(index, photos, monkeypatch):
+    (photos / "05.jpg").chmod(0o600)
+    with monkeypatch.context() as patch:
+        patch.setattr(executor, "run_batch", lambda jobs, settings: os._exit(1) if jobs else [])
+        report = index.ingest()
+    assert (report.failed, report.images) == (1, 12)
+    assert index.ingest().unchanged == 12
+
+
+def test_copies_of_an_unreadable_file_are_tried_once(photos, tmp_path, monkeypatch):
+    ingest_inline(monkeypatch)
+    decode, tried = batch.decode, []
+    monkeypatch.setattr(batch, "decode", lambda data, **limits: tried.append(data) or decode(data, **limits))
+    for number in range(30):
+        (photos / f"bad{number}.jpg").write_bytes(b"junk")
+    assert Index(tmp_path / "index").ingest(photos).failed == 30
+    assert tried.count(b"junk") == 1

@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from inline import ingest_inline
+from reference import answer
 from regionseek import Index, IndexDamaged, RegionseekError
 from regionseek.search import ranking
 from regionseek.store import building
@@ -96,7 +97,8 @@ def test_images_that_await_repair_are_never_left_out_in_silence(index, photos, t
     other = save_scene(tmp_path / "other" / "a.jpg", 50)
     [path] = index.path.glob("segments/*texture.parquet")
     index.ingest(other.parent)
-    path.unlink()
+    for lost in (path, *index.path.glob("derived/*texture*")):
+        lost.unlink()
     photos.rename(tmp_path / "away")
     index.ingest()
     with pytest.raises(RegionseekError, match=r"12 images .* no texture"):
@@ -130,3 +132,41 @@ def test_a_read_only_index_is_searched_without_a_write(index, photos):
     assert len(Index(index.path).search(photos / "00.jpg")) == 12
     assert index.verify().ok
     assert snapshot_of(index.path) == before
+
+
+def test_a_family_is_repaired_from_its_faiss_copy_or_else_from_the_images(index, photos, tmp_path):
+    query, expected = (photos / "00.jpg").read_bytes(), answer(index.search(photos / "00.jpg"))
+    for path in index.path.glob("*/*.color.*"):
+        overwrite(path)
+    assert index.ingest().decoded == 12
+    photos.rename(tmp_path / "away")
+    overwrite(next(index.path.glob("segments/*color.parquet")))
+    assert index.ingest().decoded == 0
+    assert index.verify().ok
+    assert answer(index.search(query)) == expected
+
+
+def test_a_lost_file_table_is_reported_until_each_root_is_accounted_for(index, photos, tmp_path):
+    named, kept = save_scene(tmp_path / "loose" / "a.jpg", 50), save_scene(tmp_path / "kept" / "b.jpg", 51)
+    index.ingest(named, kept.parent)
+    for path in index.path.glob("files/*"):
+        path.unlink()
+    photos.rename(tmp_path / "away")
+    index.ingest()
+    assert [str(photos) in note for note in index.search(kept).notes] == [True, False]
+    for refused in (index.compact, index.duplicates, lambda: index.export(tmp_path / "all.parquet")):
+        with pytest.raises(RegionseekError, match="may have left out"):
+            refused()
+    (tmp_path / "away").rename(photos)
+    report = index.ingest(named)
+    assert (report.images, report.decoded, index.search(kept).notes) == (14, 0, [])
+
+
+def test_an_open_index_sees_a_missing_file_come_back(index, photos, tmp_path):
+    [path] = index.path.glob("files/*")
+    path.rename(tmp_path / "backup")
+    opened = Index(index.path)
+    with pytest.raises(IndexDamaged, match="missing"):
+        opened.search(photos)
+    (tmp_path / "backup").rename(path)
+    assert len(opened.search(photos / "00.jpg")) == 12

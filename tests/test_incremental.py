@@ -4,8 +4,11 @@ import shutil
 
 import pytest
 
+from inline import ingest_inline
 from reference import answer
 from regionseek import Index, RegionseekError
+from regionseek.ingest import dispatch, intake
+from regionseek.store import merging
 from scenes import save_scene
 
 
@@ -154,3 +157,66 @@ def test_the_result_is_the_same_for_any_number_of_workers(index, photos, tmp_pat
     other = Index(tmp_path / "other")
     other.ingest(photos, workers=3)
     assert list(other.search(photos)) == list(index.search(photos))
+
+
+def test_a_slow_ingest_that_commits_often_keeps_its_files_few(photos, tmp_path, monkeypatch):
+    ingest_inline(monkeypatch)
+    for module, name, value in [
+        (intake, "COMMIT_SECONDS", 0),
+        (dispatch, "BATCH_FILES", 1),
+        (dispatch, "BATCHES_A_WORKER", 1),
+        (merging, "MOST_UNMERGED", 4),
+    ]:
+        monkeypatch.setattr(module, name, value)
+    index, most = Index(tmp_path / "index"), []
+
+    def watch(done, total):
+        most.append(max(len(list(index.path.glob(name))) for name in ("segments/*images*", "files/*")))
+
+    assert index.ingest(photos, workers=1, progress=watch).added == 12
+    assert max(most) == 4
+
+
+def test_an_empty_path_is_not_the_working_folder(index, photos, monkeypatch):
+    monkeypatch.chdir(photos)
+    for call in (index.remove, index.ingest, index.search, Index):
+        with pytest.raises(RegionseekError, match="not a path"):
+            call("")
+
+
+def test_paths_through_a_linked_folder_can_be_filtered_and_removed(index, photos, tmp_path):
+    for seed in (50, 51):
+        save_scene(tmp_path / "drive" / f"{seed}.jpg", seed)
+    (photos / "link").symlink_to(tmp_path / "drive")
+    (tmp_path / "shortcut").symlink_to(photos)
+    index.ingest()
+    assert len(index.search(photos / "00.jpg", under=tmp_path / "shortcut" / "link")) == 2
+    assert index.remove(photos / "link" / "50.jpg") == 1
+    shutil.rmtree(tmp_path / "drive")
+    assert index.remove(photos / "link") == 1
+    assert index.ingest().offline == []
+
+
+@pytest.mark.parametrize("name", [".hidden/a.jpg", "removed/a.jpg", "é.jpg", "a.scan"])
+def test_a_file_named_by_hand_stays_though_a_walk_would_skip_it(index, photos, name):
+    save_scene(photos / "removed" / "b.jpg", 51)
+    save_scene(photos / name, 50, format="JPEG")
+    index.remove(photos / "removed")
+    assert index.ingest(exclude="?.jpg").added == 0
+    assert index.ingest(photos / name).added == 1
+    assert counts(index.ingest()) == {"unchanged": 13}
+
+
+def test_a_new_nested_root_notices_what_is_gone_from_it(index, photos):
+    files = [save_scene(photos / "inner" / f"{seed}.jpg", seed) for seed in (50, 51)]
+    index.ingest()
+    files[0].unlink()
+    assert counts(index.ingest(photos / "inner")) == {"unchanged": 1, "removed": 1}
+
+
+def test_relocating_into_another_root_counts_each_file_once(index, photos, tmp_path):
+    index.ingest(save_scene(tmp_path / "other" / "a.jpg", 50).parent)
+    (tmp_path / "other").rename(photos / "other")
+    index.ingest(photos)
+    index.relocate(tmp_path / "other", photos / "other")
+    assert index.status().images == 13

@@ -67,3 +67,22 @@ def test_an_emptied_mount_point_inside_a_root_is_offline_and_a_plain_folder_is_n
     for removed in (1, 0):
         report = index.ingest()
         assert (report.offline, report.removed, report.images) == ([str(photos / "mounted")], removed, 13)
+
+
+def test_links_to_files_are_offline_only_if_their_whole_folder_is_away(index, photos, tmp_path):
+    for seed in (50, 51):
+        (photos / f"{seed}.jpg").symlink_to(save_scene(tmp_path / "drive" / f"{seed}.jpg", seed))
+    index.ingest()
+    (tmp_path / "drive" / "50.jpg").unlink()
+    assert index.ingest().removed == 1
+    (tmp_path / "drive").rename(tmp_path / "away")
+    report = index.ingest()
+    assert (report.offline, report.images) == ([str(photos / "51.jpg")], 13)
+
+
+def test_a_nested_root_is_offline_before_its_files_have_passed_to_it(index, photos):
+    file = save_scene(photos / "inner" / "a.jpg", 50)
+    index.ingest()
+    file.unlink()
+    for report in (index.ingest(file.parent), index.ingest()):
+        assert (report.offline, report.images) == ([str(file.parent)], 13)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from regionseek.errors import InvalidOption, RegionseekError
 from regionseek.output import replacing
-from regionseek.paths import PathLike, resolve, resolve_all
+from regionseek.paths import PathLike, path_list, resolve, resolve_all
 from regionseek.results import Batch, Results
 from regionseek.search import catalog, ranking
 from regionseek.search.corpus import Corpus
@@ -41,7 +41,7 @@ class Index:
     """
 
     def __init__(self, path: PathLike | Sequence[PathLike] | None = None) -> None:
-        self.paths = [Path(folder) for folder in resolve_all(path or default_folder())]
+        self.paths = [Path(folder) for folder in resolve_all(default_folder() if path is None or path == [] else path)]
         self._readers = [Reader(folder) for folder in self.paths]
 
     def __repr__(self) -> str:
@@ -121,7 +121,10 @@ class Index:
         """Groups of identical, resized and recompressed copies, the best copy first. Nothing is deleted."""
         from regionseek.duplicates import find_duplicates
 
-        return find_duplicates(self._corpus(under))
+        corpus = self._corpus(under)
+        for snapshot in corpus.snapshots:
+            snapshot.require_no_gaps()
+        return find_duplicates(corpus)
 
     def image(self, content_id: str) -> catalog.IndexedImage:
         """The paths and size of the image with a content id."""
@@ -145,6 +148,7 @@ class Index:
 
         snapshot = self._snapshot()
         snapshot.require_images()
+        snapshot.require_no_gaps()
         schema = export_schema(snapshot, columns)
         with replacing(path, (".parquet",)) as file:
             return write_export(snapshot, schema, file)
@@ -184,7 +188,7 @@ class Index:
         from regionseek.store.writer import open_writer
 
         with open_writer(self.path) as writer:
-            return remove(writer, [path for group in paths for path in resolve_all(group)])
+            return remove(writer, [path for group in paths for path in path_list(group)])
 
     def relocate(self, old: PathLike, new: PathLike) -> int:
         """Tell the index that a root has a new mount point, and return how many files it holds."""

@@ -4,9 +4,9 @@ import codecs
 import os
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from regionseek.errors import RegionseekError
+from regionseek.errors import InvalidOption, RegionseekError
 
 PathLike = str | os.PathLike[str]
 
@@ -17,16 +17,32 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 def resolve(path: PathLike) -> str:
     """Absolute and through links. A link to a file keeps its own name, as it does in a walk."""
     expanded = os.path.expanduser(path)
+    if not expanded or "\0" in expanded:  # an unset shell variable must not come to mean the working folder
+        raise InvalidOption(f"{expanded!r} is not a path")
     if os.path.isfile(expanded):
         folder, name = os.path.split(expanded)
         return os.path.join(os.path.realpath(folder), name)
     return os.path.realpath(expanded)
 
 
+def spellings(path: PathLike, roots: Sequence[str]) -> list[str]:
+    """How an index may know a path: through all links, or only through those above a root, as a walk names it."""
+    found, (head, tail) = [resolve(path)], (os.path.abspath(os.path.expanduser(path)), "")
+    found.append(head)
+    while head != os.path.dirname(head):
+        head, name = os.path.split(head)
+        tail = os.path.join(name, tail).rstrip(os.sep)
+        if (real := os.path.realpath(head)) in roots:
+            found.append(os.path.join(real, tail))
+    return list(dict.fromkeys(found))
+
+
+def path_list(paths: PathLike | Iterable[PathLike] | None) -> list[PathLike]:
+    return [] if paths is None else [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+
+
 def resolve_all(paths: PathLike | Iterable[PathLike] | None) -> tuple[str, ...]:
-    if paths is None:
-        return ()
-    return tuple(dict.fromkeys(map(resolve, [paths] if isinstance(paths, str | os.PathLike) else paths)))
+    return tuple(dict.fromkeys(map(resolve, path_list(paths))))
 
 
 def contains(folder: str, path: str) -> bool:

@@ -37,6 +37,7 @@ class Status:
     default_method: str
     neural: NeuralModel | None
     incomplete: dict[str, int]  # by family, the contents that await it
+    gaps: list[str]  # how damage has left images out
     roots: list[RootStatus]
     failures: list[Failure] | None
 
@@ -65,6 +66,7 @@ def status(snapshot: Snapshot, list_failed: bool) -> Status:
         default_method=default_method(snapshot),
         neural=manifest.neural,
         incomplete={name: count for name, f in snapshot.families.items() if (count := snapshot.lacking(f) + lost)},
+        gaps=snapshot.gaps(),
         roots=[_root_status(root, by_root[root.number]) for root in manifest.roots],
         failures=_failures(snapshot) if list_failed else None,
     )
@@ -72,7 +74,7 @@ def status(snapshot: Snapshot, list_failed: bool) -> Status:
 
 def _root_status(root: Root, images: int) -> RootStatus:
     def absolute(places: tuple[str, ...]) -> list[str]:
-        return [os.path.normpath(os.path.join(root.path, place)) for place in places]
+        return list(map(root.place, places))
 
     offline = ("",) if images and is_bare(os.fsencode(root.path)) and not root.hidden else root.offline
     settings = root.walked, root.hidden, list(root.excludes)

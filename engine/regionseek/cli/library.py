@@ -147,6 +147,8 @@ def status(
         say(f"Vanished  {count(state.vanished, 'image')}, whose features are kept until regionseek compact")
     for family, images in state.incomplete.items():
         say(f"Missing   {family} for {count(images, 'image')}; run regionseek ingest")
+    for gap in state.gaps:
+        say(f"Missing   {gap}")
     for root in state.roots:
         say(f"Root      {root.path} ({count(root.images, 'image')}{'' if root.walked else ' named one by one'})")
         settings = {"excludes": root.excludes, "removed": root.removed, "offline": root.offline}

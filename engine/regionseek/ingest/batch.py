@@ -46,6 +46,8 @@ class Described(NamedTuple):
 class Failed(NamedTuple):
     reason: str
     retry: str | None = None  # RETRY_ALWAYS, or the extra whose absence is the cause
+    content_id: bytes | None = None  # of the bytes at fault, so that their copies need not be tried
+    unseen: bool = False  # the file could not be opened, or was not as listed
 
 
 class RunAlone(NamedTuple):
@@ -82,26 +84,33 @@ def run_batch(jobs: Sequence[Job], settings: Settings) -> list[Outcome]:
 def _run(job: Job, wanted: list[Family], settings: Settings) -> Outcome:
     if wanted and settings.max_memory and job.size > settings.max_memory:
         return RunAlone()
+    data = None
     try:
         check_file_size(job.size)
         with open(job.path, "rb") as file:
             if os.fstat(file.fileno()).st_size != job.size:
-                return Failed("the file changed while it was being indexed", RETRY_ALWAYS)
+                return Failed("the file changed while it was being indexed", RETRY_ALWAYS, unseen=True)
             if not wanted and job.size > 2**20:
                 return Described(streamed_content_id(file))
             data = file.read()
-        if not wanted:
-            return Described(content_id(data))
-        picture = decode(data, max_pixels=settings.max_pixels, max_memory=settings.max_memory)
+        return _described(data, wanted, settings) if wanted else Described(content_id(data))
     except TooLargeForNow:
         return RunAlone()
     except MemoryError:
         return RunAlone() if settings.max_memory else Failed("there is not enough memory to decode it", RETRY_ALWAYS)
-    except UnreadableImage as error:
-        return Failed(str(error))
-    except MissingExtra as error:
-        return Failed(str(error), error.extra)
+    except (UnreadableImage, cv2.error) as error:
+        return Failed(str(error), None, None if data is None else content_id(data))
     except OSError as error:
-        return Failed(f"cannot read the file: {error.strerror}", RETRY_ALWAYS)
+        if data is not None:  # not the file's fault, then
+            raise
+        unseen = isinstance(error, FileNotFoundError | NotADirectoryError | PermissionError)
+        return Failed(f"cannot read the file: {error.strerror}", RETRY_ALWAYS, unseen=unseen)
+
+
+def _described(data: bytes, wanted: list[Family], settings: Settings) -> Described | Failed:
+    try:
+        picture = decode(data, max_pixels=settings.max_pixels, max_memory=settings.max_memory)
+    except MissingExtra as error:
+        return Failed(str(error), error.extra, content_id(data))
     vectors = {name: values.tobytes() for name, values in describe(picture.pixels, wanted).items()}
     return Described(content_id(data), picture.width, picture.height, picture.format, picture.taken, vectors)

@@ -6,7 +6,7 @@ from concurrent.futures import CancelledError, Future
 from typing import Any
 
 from regionseek.errors import MissingExtra, RegionseekError
-from regionseek.ingest.batch import RETRY_ALWAYS, Failed, Job, Outcome, Settings, run_batch
+from regionseek.ingest.batch import Failed, Job, Outcome, Settings, run_batch
 from regionseek.ingest.executor import WORKER_MEMORY, WorkerLost
 
 CONNECT_SECONDS = 10
@@ -72,7 +72,7 @@ class ClusterExecutor:
             ) from error
 
     def blame(self, job: Job, failure: Failed) -> Failed:
-        if failure.retry == RETRY_ALWAYS and _readable(job):
+        if failure.unseen and _readable(job):
             raise RegionseekError(
                 f"a worker does not see {os.fsdecode(job.path)} as this machine does ({failure.reason}); "
                 "mount the images at the same path on every worker"

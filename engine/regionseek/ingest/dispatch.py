@@ -1,5 +1,6 @@
 """Keep an executor busy with a bounded amount of work, and let a file that kills or hangs a worker fail alone."""
 
+import math
 import time
 from collections import deque
 from collections.abc import Iterator
@@ -7,7 +8,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from typing import Generic, NamedTuple, TypeVar
 
 from regionseek.errors import RegionseekError
-from regionseek.ingest.batch import Described, Failed, Job, RunAlone, Settings
+from regionseek.ingest.batch import RETRY_ALWAYS, Described, Failed, Job, RunAlone, Settings
 from regionseek.ingest.executor import Executor, WorkerLost
 
 BATCH_FILES = 128
@@ -23,6 +24,7 @@ class _Running(NamedTuple):
     items: list
     alone: bool
     allowed_seconds: float
+    submitted: float
 
 
 class Dispatcher(Generic[Ticket]):
@@ -34,7 +36,8 @@ class Dispatcher(Generic[Ticket]):
         self._queues: tuple[deque[tuple[Job, Ticket]], ...] = deque(), deque()
         self._alone: deque[tuple[Job, Ticket]] = deque()
         self._running: dict[Future, _Running] = {}
-        self._deadlines: dict[Future, float] = {}
+        self._waiting_since = 0.0
+        self._unstaffed = 0.0  # when the executor was last seen without workers
         self._next_staff_check = 0.0
 
     def add(self, job: Job, ticket: Ticket) -> None:
@@ -43,10 +46,6 @@ class Dispatcher(Generic[Ticket]):
     @property
     def wants_more(self) -> bool:
         return self._queued < 2 * BATCH_FILES * BATCHES_A_WORKER * self._executor.workers
-
-    @property
-    def busy(self) -> bool:
-        return bool(self._queued or self._running)
 
     @property
     def _queued(self) -> int:
@@ -62,7 +61,8 @@ class Dispatcher(Generic[Ticket]):
             except WorkerLost:
                 lost = True
                 continue
-            items, _ = self._running.pop(future).items, self._deadlines.pop(future)
+            items = self._running.pop(future).items
+            self._waiting_since = time.monotonic()
             for job, ticket in reversed(items[len(outcomes) :]):
                 self._queues[not job.families].appendleft((job, ticket))
             for (job, ticket), outcome in zip(items, outcomes, strict=False):
@@ -73,7 +73,9 @@ class Dispatcher(Generic[Ticket]):
         if lost:
             yield from self._recover("the decoder crashed on it")
         elif self._overdue():
-            yield from self._recover(f"reading it took more than {self._timeout:g} s; raise that with --timeout")
+            yield from self._recover(
+                f"reading it took more than {self._timeout:g} s; try --retry-failed with a longer --timeout"
+            )
 
     def _fill(self) -> None:
         if self._alone or any(running.alone for running in self._running.values()):
@@ -91,16 +93,25 @@ class Dispatcher(Generic[Ticket]):
         settings = self._settings._replace(max_memory=None if alone else self._executor.worker_memory)
         future = self._executor.submit(jobs, settings)
         allowed = self._timeout + max(job.size for job in jobs) / SLOWEST_BYTES_A_SECOND
-        self._running[future] = _Running(items, alone, allowed)
-        self._deadlines[future] = time.monotonic() + allowed
+        if not self._running:
+            self._waiting_since = time.monotonic()
+        self._running[future] = _Running(items, alone, allowed, time.monotonic())
 
     def _overdue(self) -> bool:
         now = time.monotonic()
-        late = any(now > deadline and not future.done() for future, deadline in self._deadlines.items())
+        allowed = max((running.allowed_seconds for running in self._running.values()), default=math.inf)
+        # Either nothing finishes at all, or one batch outlasts what the batches ahead of it could have taken.
+        late = not any(future.done() for future in self._running) and (
+            now - self._waiting_since > allowed
+            or any(
+                now - max(r.submitted, self._unstaffed) > allowed * (BATCHES_A_WORKER + 1)
+                for r in self._running.values()
+            )
+        )
         if late or now > self._next_staff_check:
             self._next_staff_check = now + STAFF_CHECK_SECONDS
             if self._executor.patient():
-                self._deadlines = {future: now + running.allowed_seconds for future, running in self._running.items()}
+                self._waiting_since = self._unstaffed = now
                 return False
         return late
 
@@ -108,13 +119,14 @@ class Dispatcher(Generic[Ticket]):
         """Any file in flight may be the cause, so each is run alone; one that fails alone is the cause."""
         interrupted = list(self._running.values())
         self._running.clear()
-        self._deadlines.clear()
         self._executor.stop()
         self._check_workers()
         for running in interrupted:
             if running.alone:
                 [(job, ticket)] = running.items
-                yield job, ticket, Failed(reason)
+                # Hashing runs no decoder, and content that has some families has been decoded before.
+                passing = len(job.families) < len(self._settings.versions)
+                yield job, ticket, Failed(reason, RETRY_ALWAYS if passing else None)
             else:
                 self._alone.extend(running.items)
 

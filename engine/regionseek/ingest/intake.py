@@ -27,6 +27,7 @@ class Intake:
         self._ledger = ledger
         self._dispatcher = dispatcher
         self._described: dict[bytes, int] = {}
+        self._unreadable: dict[bytes, Failed] = {}
         self._copies: dict[bytes, list[Pending]] = {}  # waiting for another file of the same content
 
     def finish(self, plan: Plan, options: IngestOptions) -> None:
@@ -43,7 +44,7 @@ class Intake:
                 if self._ledger.size >= COMMIT_ROWS or time.monotonic() - last_commit > COMMIT_SECONDS:
                     committing, last_commit = True, time.monotonic()
                     self._ledger.commit(self._writer)
-                    merging.merge_full_segments(self._writer)
+                    merging.merge_during_ingest(self._writer)
                     committing = False
         except (KeyboardInterrupt, RegionseekError):
             if not committing:
@@ -60,7 +61,9 @@ class Intake:
             self._dispatcher.add(Job(file.path, file.size, wanted), (file, None))
 
     def _identified(self, file: Pending, content_id: bytes) -> None:
-        if content_id in self._described:
+        if content_id in self._unreadable:
+            self._ledger.add_failure(file, self._unreadable[content_id])
+        elif content_id in self._described:
             self._ledger.add_file(file, self._described[content_id])
         elif content_id in self._copies:
             self._copies[content_id].append(file)
@@ -74,6 +77,8 @@ class Intake:
         copies = self._copies.pop(expected) if expected else []
         if isinstance(outcome, Failed):
             self._ledger.add_failure(file, outcome)
+            if outcome.content_id:
+                self._unreadable[outcome.content_id] = outcome
         else:
             self._ledger.report.bytes_read += job.size
             content_id = outcome.content_id

@@ -92,8 +92,8 @@ class Ledger:
             self._deleted.append(file.old_entry)
         relative = file.path[self._prefix_lengths[file.root] :]
         facts = file.size, file.mtime_ns, file.ctime_ns, file.inode
-        self._files.append((self._next_entry, False, content, file.root, relative, *facts, error, retry))
-        self._next_entry += 1
+        self._next_entry += 1  # first, so that an interrupt cannot leave a number to be used twice
+        self._files.append((self._next_entry - 1, False, content, file.root, relative, *facts, error, retry))
 
     def commit(self, writer: Writer) -> None:
         segments, deltas = writer.manifest.segments, writer.manifest.file_table

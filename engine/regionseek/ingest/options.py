@@ -42,6 +42,9 @@ class IngestOptions:
         if self.cluster and self.workers:
             raise InvalidOption("a cluster has its own workers; leave out --workers or --cluster")
 
+    def changes_limit(self, remembered: int | None) -> bool:
+        return self.max_pixels not in (None, remembered)
+
 
 class Failure(NamedTuple):
     path: str

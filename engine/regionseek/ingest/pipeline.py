@@ -40,7 +40,7 @@ def ingest(folder: Path, paths: Sequence[str], options: IngestOptions) -> Ingest
         with closing(executor), open_writer(folder, create=True) as writer:
             repaired = repair.drop_damaged(writer)
             writer.commit(neural=_neural_model(writer.manifest, options))
-            targets, contents, plan, ledger = _survey(writer.snapshot, paths, options, everything=bool(repaired))
+            targets, contents, plan, ledger = _prepare(writer.snapshot, paths, options)
             max_pixels = options.max_pixels or writer.manifest.max_pixels
             writer.commit(roots=plan.roots, next_root=targets.next_root)
             if model and len(plan.pending):
@@ -49,9 +49,9 @@ def ingest(folder: Path, paths: Sequence[str], options: IngestOptions) -> Ingest
             settings = Settings(versions, writer.manifest.neural_size, max_pixels or MAX_PIXELS, None)
             Intake(writer, contents, ledger, Dispatcher(executor, settings, options.timeout)).finish(plan, options)
             executor.stop()
-            writer.commit(max_pixels=max_pixels, roots=_roots_in_use(writer))
+            writer.commit(max_pixels=max_pixels, roots=_settled_roots(writer, targets))
             merging.merge_tiers(writer)
-            report = replace(ledger.report, repaired=repaired, images=writer.snapshot.file_counts[0])
+            report = replace(ledger.report, repaired=repaired, images=writer.snapshot.file_counts.images)
     return replace(report, seconds=time.monotonic() - started)
 
 
@@ -67,20 +67,16 @@ def _prepare_model(options: IngestOptions) -> None:
     neural.prepare(Path(options.model).expanduser() if options.model else None)
 
 
-def _survey(
-    snapshot: Snapshot, paths: Sequence[str], options: IngestOptions, everything: bool = False
+def _prepare(
+    snapshot: Snapshot, paths: Sequence[str], options: IngestOptions
 ) -> tuple[roots.Targets, KnownContents, Plan, Ledger]:
     targets = roots.settle(snapshot.manifest, paths, options)
-    if everything or snapshot.file_counts[2] or any(map(snapshot.lacking, snapshot.families.values())):
+    incomplete = snapshot.gaps() or any(map(snapshot.lacking, snapshot.families.values()))
+    if incomplete or options.changes_limit(snapshot.manifest.max_pixels):
         targets = replace(targets, refreshed=frozenset(root.number for root in targets.roots))
     contents = KnownContents(snapshot)
     plan = make_plan(snapshot, contents, targets, options)
-    offline = [
-        os.path.normpath(os.path.join(root.path, place))
-        for root in plan.roots
-        if root.number in targets.refreshed
-        for place in root.offline
-    ]
+    offline = [root.place(place) for root in plan.roots if root.number in targets.refreshed for place in root.offline]
     report = IngestReport(unchanged=plan.unchanged, failed=len(plan.still_failing), offline=offline)
     ledger = Ledger(plan, report, snapshot.manifest.next_entry, snapshot.manifest.next_content)
     for retry in plan.still_failing:
@@ -90,16 +86,20 @@ def _survey(
 
 def _forecast(snapshot: Snapshot, paths: Sequence[str], options: IngestOptions) -> IngestReport:
     """Counts from the listing alone: a file that would have to be read counts as added or updated."""
-    _, _, plan, ledger = _survey(snapshot, paths, options)
+    _, _, plan, ledger = _prepare(snapshot, paths, options)
     for file in pending_files(plan):
         ledger.add_file(file, file.content)
     ledger.delete_vanished()
-    return replace(ledger.report, images=snapshot.file_counts[0])
+    return replace(ledger.report, images=snapshot.file_counts.images)
 
 
-def _roots_in_use(writer: Writer) -> tuple[Root, ...]:
-    """A root of named files ends with its last file."""
-    if all(root.walked for root in writer.manifest.roots):
-        return writer.manifest.roots
+def _settled_roots(writer: Writer, targets: roots.Targets) -> tuple[Root, ...]:
+    """A root that was listed in full is accounted for, and a root of named files ends with its last file."""
+    settled = []
+    for root in writer.manifest.roots:
+        listed = root.number in (targets.refreshed if root.walked else targets.named_files) and not root.offline
+        settled.append(replace(root, unaccounted=root.unaccounted and not listed))
+    if all(root.walked for root in settled):
+        return tuple(settled)
     used = writer.snapshot.files.load(["root", "path"])["root"].unique().to_pylist()
-    return tuple(root for root in writer.manifest.roots if root.walked or root.number in used)
+    return tuple(root for root in settled if root.walked or root.unaccounted or root.number in used)

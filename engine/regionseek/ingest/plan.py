@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import NamedTuple
 
@@ -10,17 +10,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from regionseek.ingest import walk
 from regionseek.ingest.batch import RETRY_ALWAYS
 from regionseek.ingest.contents import KnownContents
 from regionseek.ingest.options import CHECKS, IngestOptions
 from regionseek.ingest.roots import Targets
-from regionseek.store.file_table import NO_CONTENT, folder_prefix
+from regionseek.ingest.survey import FACTS, survey
+from regionseek.store.file_table import NO_CONTENT
 from regionseek.store.manifest import Root
 from regionseek.store.mapped import as_binary
 from regionseek.store.snapshot import Snapshot
 
-FACTS = ("size", "mtime_ns", "ctime_ns", "inode")
 EXTRA_MODULES = {"formats": ("pillow_jxl", "rawpy")}
 
 
@@ -58,10 +57,9 @@ def pending_files(plan: Plan) -> Iterator[Pending]:
 def make_plan(snapshot: Snapshot, contents: KnownContents, targets: Targets, options: IngestOptions) -> Plan:
     known = snapshot.files.load(["entry", "content_number", "root", "path", *FACTS, "retry"])
     known_roots = known["root"].to_numpy()
-    roots, paths, root_of, facts = _survey(known, targets, os.fspath(snapshot.folder))
+    roots, paths, root_of, facts, match, gone = survey(known, targets, os.fspath(snapshot.folder))
 
     # Row -1, one past the end, stands for "not known".
-    match = pc.index_in(paths, value_set=known["absolute"]).fill_null(-1).to_numpy()
     old_entry = np.append(known["entry"].to_numpy(), -1)
     old_content = np.append(known["content_number"].to_numpy(), NO_CONTENT)
     old_facts = [known[fact].to_numpy() for fact in FACTS]
@@ -74,13 +72,9 @@ def make_plan(snapshot: Snapshot, contents: KnownContents, targets: Targets, opt
 
     held = old_content[match]
     unchanged = holds & same_root & contents.complete[held]
-    retried = options.retry_failed or options.max_pixels not in (None, snapshot.manifest.max_pixels)
+    retried = options.retry_failed or options.changes_limit(snapshot.manifest.max_pixels)
     due = np.append(pc.is_in(known["retry"], value_set=_due_retries()).to_numpy(), False)
     still_failing = holds & same_root & (held == NO_CONTENT) & ~due[match] & (not retried)
-
-    unseen = np.isin(known_roots, list(targets.refreshed))
-    unseen[match[match >= 0]] = False
-    gone = _not_offline(known, np.flatnonzero(unseen), roots)
 
     rows = np.flatnonzero(~unchanged & ~still_failing)
     content = np.where(holds[rows], held[rows], NO_CONTENT)
@@ -113,67 +107,3 @@ def make_plan(snapshot: Snapshot, contents: KnownContents, targets: Targets, opt
 def _due_retries() -> pa.Array:
     installed = [extra for extra, modules in EXTRA_MODULES.items() if all(map(find_spec, modules))]
     return pa.array([RETRY_ALWAYS, *installed])
-
-
-def _survey(
-    known: pa.Table, targets: Targets, index: str
-) -> tuple[tuple[Root, ...], pa.ChunkedArray, np.ndarray, np.ndarray]:
-    """The roots with what is offline in them, and the path, root and facts of each file that is there."""
-    roots = {root.number: root for root in targets.roots}
-    paths, root_of = [pa.array([], pa.large_binary())], [np.empty(0, np.int32)]
-    facts = [np.empty((0, len(FACTS)), np.int64)]
-    for root in sorted(targets.roots, key=lambda root: not root.walked):
-        named = targets.named_files.get(root.number, [])
-        refreshed = root.number in targets.refreshed
-        if not refreshed and not named:
-            continue
-        indexed = known["absolute"].filter(pc.equal(known["root"], root.number))
-        if refreshed and root.walked:
-            listing = walk.walk(root, targets.roots, index)
-        else:
-            listing = walk.look_up(dict.fromkeys([*named, *(sorted(indexed.to_pylist()) if refreshed else ())]))
-        if refreshed:
-            roots[root.number] = _with_offline(root, listing, indexed)
-        found, found_facts = pa.array(listing.paths, pa.large_binary()), np.frombuffer(listing.facts, np.int64)
-        found_facts = found_facts.reshape(-1, len(FACTS))
-        if not root.walked:  # a file once named on its own goes to the walked root that has since come to hold it
-            fresh = ~pc.is_in(found, value_set=pa.concat_arrays(paths)).to_numpy(False)
-            found, found_facts = found.filter(fresh), found_facts[fresh]
-        paths.append(found)
-        root_of.append(np.full(len(found), root.number, np.int32))
-        facts.append(found_facts)
-    return tuple(roots.values()), pa.chunked_array(paths), np.concatenate(root_of), np.concatenate(facts)
-
-
-def _with_offline(root: Root, listing: walk.Listing, indexed: pa.ChunkedArray) -> Root:
-    def held_images(folder: bytes) -> bool:
-        return bool(pc.any(pc.starts_with(indexed, folder_prefix(folder))).as_py())
-
-    if root.walked and not listing.has_files and len(indexed):
-        return replace(root, offline=("",))
-    unmounted = [path for mount in root.mounts if walk.is_bare(path := os.fsencode(os.path.join(root.path, mount)))]
-    unmounted = list(filter(held_images, unmounted))
-    offline = {*listing.unlistable, *unmounted, *filter(held_images, listing.dangling)}
-    return replace(
-        root,
-        offline=tuple(sorted(walk.relative_to(root, path) for path in offline)),
-        mounts=tuple(sorted({walk.relative_to(root, path) for path in (*listing.mounts, *unmounted)})),
-    )
-
-
-def _not_offline(known: pa.Table, rows: np.ndarray, roots: tuple[Root, ...]) -> np.ndarray:
-    offline = {root.number: set(map(os.fsencode, root.offline)) for root in roots if root.offline}
-    if not offline:
-        return rows
-    rows = rows[
-        ~np.isin(known["root"].to_numpy()[rows], [number for number, places in offline.items() if b"" in places])
-    ]
-
-    def is_offline(root: int, path: bytes) -> bool:
-        places = offline.get(root)
-        while places and path and path not in places:
-            path = os.path.dirname(path)
-        return bool(places and path)
-
-    pairs = zip(known["root"].take(rows).to_pylist(), known["path"].take(rows).to_pylist(), strict=True)
-    return rows[np.array([not is_offline(root, path) for root, path in pairs], bool)]

@@ -3,14 +3,18 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from regionseek.errors import InvalidOption, RegionseekError
 from regionseek.ingest.options import IngestOptions
-from regionseek.paths import PathLike, contains, resolve
+from regionseek.ingest.walk import Walker
+from regionseek.paths import PathLike, contains, spellings
 from regionseek.store.building import write_delta
-from regionseek.store.file_table import deletions, within
+from regionseek.store.file_table import FileTable, deletions, within
 from regionseek.store.manifest import Manifest, Root
 from regionseek.store.merging import merge_tiers
 from regionseek.store.writer import Writer
@@ -47,7 +51,7 @@ def settle(manifest: Manifest, paths: Sequence[str], options: IngestOptions) -> 
     """Make roots of new folders, take named paths off the removed lists, and record the settings."""
     named = set(paths)
     roots = [
-        replace(root, removed=tuple(path for path in root.removed if os.path.join(root.path, path) not in named))
+        replace(root, removed=tuple(path for path in root.removed if root.place(path) not in named))
         for root in manifest.roots
     ]
     files = [path for path in paths if os.path.exists(path) and not os.path.isdir(path)]
@@ -58,15 +62,20 @@ def settle(manifest: Manifest, paths: Sequence[str], options: IngestOptions) -> 
             enclosing = owner(roots, folder)
             roots.append(Root(next_root, folder, hidden=bool(enclosing and enclosing.hidden)))
             next_root += 1
-    if homeless := [os.path.dirname(path) for path in files if owner(roots, path) is None]:
-        roots.append(Root(next_root, os.path.commonpath(homeless), walked=False))
-        next_root += 1
     roots = [_configured(root, options) if root.path in named or not paths else root for root in roots]
 
+    # A named file that no walk would find is followed one by one, like those outside all roots.
+    walkers = {root.number: cache(partial(Walker, root, roots)) for root in roots if root.walked}
+    owners = {path: owner(roots, path) for path in files}
+    for path, root in owners.items():
+        if root and root.walked and not walkers[root.number]().would_find(os.fsencode(path)):
+            owners[path] = owner([root for root in roots if not root.walked], path)
+    if homeless := [os.path.dirname(path) for path, root in owners.items() if root is None]:
+        roots.append(Root(next_root, os.path.commonpath(homeless), walked=False))
+        next_root += 1
     named_files: dict[int, list[bytes]] = {}
-    for path in files:
-        if root := owner(roots, path):
-            named_files.setdefault(root.number, []).append(os.fsencode(path))
+    for path, root in owners.items():
+        named_files.setdefault((root or roots[-1]).number, []).append(os.fsencode(path))
     refreshed = (root.number for root in roots if not paths or any(contains(folder, root.path) for folder in folders))
     return Targets(tuple(roots), next_root, frozenset(refreshed), named_files)
 
@@ -77,36 +86,50 @@ def _configured(root: Root, options: IngestOptions) -> Root:
     return replace(root, excludes=tuple(dict.fromkeys([*kept, *options.exclude])), hidden=hidden)
 
 
-def remove(writer: Writer, paths: Sequence[str]) -> int:
+def remove(writer: Writer, given: Sequence[PathLike]) -> int:
     """Forget roots, folders or files; returns how many files that was."""
-    table = writer.snapshot.files.load(["entry", "root", "path"])
-    roots, forgotten = list(writer.manifest.roots), np.zeros(len(table), bool)
+    table, before = writer.snapshot.files.load(["entry", "root", "path"]), writer.manifest.roots
+    spelt = [spellings(path, [root.path for root in before]) for path in given]
+    places = pa.array([os.fsencode(place) for group in spelt for place in group], pa.binary())
+    forgotten = pc.is_in(table["absolute"], value_set=places).to_numpy().copy()
+    files = set(map(os.fsdecode, table["absolute"].filter(forgotten).to_pylist()))
+
+    def is_known(place: str) -> bool:
+        if place in files:
+            return True
+        inside = within(table["absolute"], place)
+        forgotten[inside] = True
+        there = os.path.lexists(place)
+        related = any(contains(place, root.path) or (there and contains(root.path, place)) for root in before)
+        return related or bool(inside.any())
+
+    known = [list(filter(is_known, group)) for group in spelt]
+    if [] in known:
+        raise RegionseekError(f"{spelt[known.index([])][0]} is not in the index; regionseek status lists the roots")
+    paths = [place for group in known for place in group]
+    folders = [place for place in paths if place not in files]
+    roots = [root for root in before if not any(contains(folder, root.path) for folder in folders)]
+    removed = {root.number: list(root.removed) for root in roots}
     for path in paths:
-        inside = within(table["absolute"], path)
-        related = any(
-            contains(path, root.path) or (contains(root.path, path) and os.path.lexists(path))
-            for root in writer.manifest.roots
-        )
-        if not inside.any() and not related:
-            raise RegionseekError(f"{path} is not in the index; regionseek status lists the roots")
-        forgotten |= inside
-        roots = [root for root in roots if not contains(path, root.path)]
         if (enclosing := owner(roots, path)) and enclosing.walked:
-            removed = tuple(dict.fromkeys([*enclosing.removed, os.path.relpath(path, enclosing.path)]))
-            roots[roots.index(enclosing)] = replace(enclosing, removed=removed)
-    entries = table["entry"].to_numpy()[forgotten]
+            removed[enclosing.number].append(os.path.relpath(path, enclosing.path))
+    roots = [replace(root, removed=tuple(dict.fromkeys(removed[root.number]))) for root in roots]
+    _commit_without(writer, roots, table["entry"].to_numpy()[forgotten])
+    return int(forgotten.sum())
+
+
+def _commit_without(writer: Writer, roots: Sequence[Root], entries: np.ndarray) -> None:
     written = [write_delta(writer, deletions(entries))] if len(entries) else []
     writer.commit(roots=tuple(roots), file_table=(*writer.manifest.file_table, *written))
     merge_tiers(writer)
-    return len(entries)
 
 
 def relocate(writer: Writer, given: PathLike, new: str) -> int:
     """Point the roots at or under one folder to `new`; returns how many files they hold."""
-    # The old place may have become a link to the new one, so it is first taken as written.
-    old = os.path.abspath(os.path.expanduser(given))
-    if not any(contains(old, root.path) for root in writer.manifest.roots):
-        old = resolve(given)
+    # The old place may have become a link to the new one, so its spelling through all links is tried last.
+    paths = [root.path for root in writer.manifest.roots]
+    spelt = spellings(given, paths)
+    old = next((place for place in reversed(spelt) if any(contains(place, path) for path in paths)), spelt[0])
     moved = {root.number: root for root in writer.manifest.roots if contains(old, root.path)}
     if not moved:
         raise RegionseekError(f"{old} is not a root of the index; regionseek status lists the roots")
@@ -117,11 +140,16 @@ def relocate(writer: Writer, given: PathLike, new: str) -> int:
         if any(other.path == path and other.number not in moved for other in writer.manifest.roots):
             raise RegionseekError(f"{path} is a root already; to forget the old place, run regionseek remove {old}")
         moved[number] = replace(root, path=path, offline=())
-    table = writer.snapshot.files.load(["root", "path"])
+    table = writer.snapshot.files.load(["entry", "root", "path"])
     rows = np.flatnonzero(np.isin(table["root"].to_numpy(), list(moved)))
     sample = table.take(rows[:: len(rows) // RELOCATION_SAMPLE + 1]).to_pylist()
     places = (os.path.join(moved[row["root"]].path, os.fsdecode(row["path"])) for row in sample)
     if sample and not any(map(os.path.exists, places)):
         raise RegionseekError(f"{new} does not hold the images of {old}; give the folder that took its place")
-    writer.commit(roots=tuple(moved.get(root.number, root) for root in writer.manifest.roots))
+    roots = [moved.get(root.number, root) for root in writer.manifest.roots]
+    # Another root may have taken the files in at their new place already.
+    after = FileTable([], roots).absolute_paths(table)
+    covered = pc.is_in(after, value_set=after.take(rows).combine_chunks()).to_numpy().copy()
+    covered[rows] = False
+    _commit_without(writer, roots, table["entry"].to_numpy()[covered])
     return len(rows)

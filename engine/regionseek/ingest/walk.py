@@ -22,7 +22,6 @@ SKIPPED_FOLDERS = frozenset(
 ) | {b"system volume information"}
 SKIPPED_FILES = frozenset({b"thumbs.db", b"desktop.ini"})
 _DOT = ord(".")
-_SEPARATOR = os.fsencode(os.sep)
 
 
 @dataclass
@@ -32,7 +31,7 @@ class Listing:
     paths: list[bytes] = field(default_factory=list)
     facts: array = field(default_factory=lambda: array("q"))
     unlistable: list[bytes] = field(default_factory=list)
-    dangling: list[bytes] = field(default_factory=list)  # links that may have led to a folder
+    dangling: list[bytes] = field(default_factory=list)  # links that lead nowhere
     mounts: list[bytes] = field(default_factory=list)
     has_files: bool = False
 
@@ -46,7 +45,11 @@ class Listing:
             self.facts[known:] = array("q", (value % 2**63 for value in values))
 
 
-def _exclusion(root: Root, roots: Sequence[Root]) -> re.Pattern[bytes] | None:
+def has_image_name(name: bytes) -> bool:
+    return name[name.rfind(b".") :].lower() in EXTENSIONS
+
+
+def _exclusion(root: Root, roots: Sequence[Root]) -> re.Pattern[str] | None:
     """Matches absolute paths. A glob stands for a name anywhere, or for the end of a path below its root."""
     patterns = []
     for owner in roots:
@@ -55,12 +58,12 @@ def _exclusion(root: Root, roots: Sequence[Root]) -> re.Pattern[bytes] | None:
                 pattern = glob.replace("\\", "/").removeprefix("./").removeprefix("**/").rstrip("/")
                 start = "" if os.path.isabs(pattern) else re.escape(os.path.join(owner.path, "")) + "(?s:.*/)?"
                 patterns.append(start.replace(re.escape(os.sep), "/") + fnmatch.translate(pattern))
-    return re.compile(os.fsencode("|".join(patterns)), re.IGNORECASE) if patterns else None
+    return re.compile("|".join(patterns), re.IGNORECASE) if patterns else None
 
 
 def walk(root: Root, roots: Sequence[Root] = (), index_folder: str = "") -> Listing:
     """Nested roots are left to their own walk."""
-    walker, seen = _Walker(root, roots, index_folder), set()
+    walker, seen = Walker(root, roots, index_folder), set()
     pending: list[tuple[bytes, int | None]] = [(os.fsencode(root.path), None)]
     while pending:
         folder, parent_device = pending.pop()
@@ -91,27 +94,44 @@ def _opened(folder: bytes) -> Iterator[int | None]:
             os.close(descriptor)
 
 
-class _Walker:
-    def __init__(self, root: Root, roots: Sequence[Root], index_folder: str) -> None:
+class Walker:
+    def __init__(self, root: Root, roots: Sequence[Root], index_folder: str = "") -> None:
         self.listing = Listing()
-        self._hidden = root.hidden
+        self._root = root
         self._excluded = _exclusion(root, roots)
         self._walked = [root.path, *(other.path for other in roots if other.walked)]
         self._nested = set(map(os.fsencode, self._walked))
-        self._removed = {os.fsencode(os.path.join(other.path, path)) for other in roots for path in other.removed}
-        self._removed.add(os.fsencode(index_folder))
+        self._removed = {os.fsencode(other.place(path)) for other in roots for path in other.removed}
+        if contains(root.path, index_folder):
+            self._removed.add(os.fsencode(index_folder))
+
+    def _wants(self, path: bytes) -> bool:
+        excluded = self._excluded and self._excluded.match(os.fsdecode(path).replace(os.sep, "/"))
+        return not excluded and path not in self._removed
+
+    def _hides(self, name: bytes) -> bool:
+        return name[0] == _DOT and (not self._root.hidden or name.startswith((b"._", b".Trash-")))
+
+    def would_find(self, file: bytes) -> bool:
+        path = file
+        while path != os.fsencode(self._root.path):
+            folder, name = os.path.split(path)
+            if self._hides(name) or name.lower() in SKIPPED_FOLDERS or not self._wants(path):
+                return False
+            path = folder
+        return has_image_name(file)
 
     def visit(self, entries: list[os.DirEntry[bytes]], descriptor: int | None) -> list[bytes]:
         """List one folder's files, and return the subfolders to go into."""
-        listing, excluded, subfolders = self.listing, self._excluded, []
+        listing, choosy, subfolders = self.listing, self._excluded or self._removed, []
         for entry in entries:
             name, path = entry.name, entry.path
-            if name[0] == _DOT and (not self._hidden or name.startswith((b"._", b".Trash-"))):
+            if name[0] == _DOT and self._hides(name):
                 continue
-            wanted = path not in self._removed and not (excluded and excluded.match(path.replace(_SEPARATOR, b"/")))
+            wanted = not choosy or self._wants(path)
             try:
                 if entry.is_file():
-                    if name[name.rfind(b".") :].lower() in EXTENSIONS:
+                    if has_image_name(name):
                         listing.has_files = True
                         if wanted:
                             listing.add(path, entry.stat() if descriptor is None else os.stat(name, dir_fd=descriptor))

@@ -9,7 +9,7 @@ import numpy as np
 from regionseek.errors import IndexUnavailable, InvalidOption, RegionseekError
 from regionseek.features.families import Family
 from regionseek.imaging import MAX_PIXELS
-from regionseek.paths import contains, resolve_all
+from regionseek.paths import PathLike, contains, path_list, spellings
 from regionseek.search.options import SearchOptions
 from regionseek.search.parsing import parse_period, parse_size
 from regionseek.store.file_table import File, FileTable
@@ -28,17 +28,9 @@ class Corpus:
     def __init__(self, snapshots: Sequence[Snapshot], options: SearchOptions) -> None:
         self.snapshots = snapshots
         self.max_pixels = max(MAX_PIXELS, *(snapshot.manifest.max_pixels or 0 for snapshot in snapshots))
-        self._under = under = resolve_all(options.under)
-        if not any(snapshot.file_counts[0] for snapshot in snapshots):
+        if not any(snapshot.file_counts.images for snapshot in snapshots):
             snapshots[0].require_images()
-        roots = [root.path for snapshot in snapshots for root in snapshot.manifest.roots]
-        for folder in under:
-            if not any(contains(root, folder) or contains(folder, root) for root in roots):
-                raise InvalidOption(f"{folder} is outside the index; regionseek status lists the roots")
-            if not os.path.exists(folder) and not any(
-                live.any() for snapshot in snapshots for live in snapshot.view((folder,))[1]
-            ):
-                raise InvalidOption(f"{folder} does not exist and holds no indexed image; check the name")
+        self._under = under = tuple(place for folder in path_list(options.under) for place in self._places(folder))
         self.parts: list[Part] = []
         for snapshot in snapshots:
             files, masks = snapshot.view(under)
@@ -47,6 +39,18 @@ class Corpus:
                     allowed = allowed & passes
                 if allowed.any():
                     self.parts.append(Part(segment, allowed, files))
+
+    def _places(self, folder: PathLike) -> list[str]:
+        roots = [root.path for snapshot in self.snapshots for root in snapshot.manifest.roots]
+        spelt = spellings(folder, roots)
+        places = [place for place in spelt if any(contains(root, place) or contains(place, root) for root in roots)]
+        if not places:
+            raise InvalidOption(f"{spelt[0]} is outside the index; regionseek status lists the roots")
+        if not any(map(os.path.exists, places)) and not any(
+            live.any() for snapshot in self.snapshots for live in snapshot.view(tuple(places))[1]
+        ):
+            raise InvalidOption(f"{places[0]} does not exist and holds no indexed image; check the name")
+        return places
 
     def default_method(self) -> tuple[str, list[str]]:
         """`neural` if every image has its vectors, with a note where only some have."""
@@ -76,11 +80,7 @@ class Corpus:
         return self.snapshots[0].families[name]
 
     def notes(self) -> list[str]:
-        return [
-            f"{lost:,} images in {snapshot.folder} are left out until regionseek ingest has repaired them"
-            for snapshot in self.snapshots
-            if (lost := snapshot.file_counts[2])
-        ]
+        return [message for snapshot in self.snapshots for message in snapshot.gaps()]
 
     def without(self, content_id: bytes) -> list[Part]:
         parts = []

@@ -14,11 +14,11 @@ from numba.extending import intrinsic
 
 from regionseek.features.grid import BLOCKS, WINDOW_PAIRS
 from regionseek.search.methods import Metric
+from regionseek.sketch.compiling import compiled
 
 _STORED = types.Array(uint8, 3, "C", readonly=True)
 _QUERY = types.Array(uint8, 2, "C", readonly=True)
 _INDICES = types.Array(int64, 1, "C", readonly=True)
-_OPTIONS = {"nogil": True, "cache": True}
 _CACHE_LINE = 64
 _ROWS_AHEAD = 6
 _EUCLIDEAN, _FREQUENCY_EUCLIDEAN = int(Metric.EUCLIDEAN), int(Metric.FREQUENCY_EUCLIDEAN)
@@ -48,7 +48,7 @@ def _frequency_gap(first: int, second: int) -> np.int32:
     return np.int32(np.int32(first) * np.int32(first) - np.int32(second) * np.int32(second))
 
 
-@njit(float64[:, ::1](_STORED, _INDICES, _INDICES, _QUERY, int64), **_OPTIONS)
+@compiled(float64[:, ::1](_STORED, _INDICES, _INDICES, _QUERY, int64))
 def gap_sums(stored: np.ndarray, rows: np.ndarray, slots: np.ndarray, query: np.ndarray, metric: int) -> np.ndarray:
     sums = np.empty((len(slots), len(rows)))
     first, size = np.int64(stored.ctypes.data), stored.shape[2]
@@ -72,7 +72,7 @@ def gap_sums(stored: np.ndarray, rows: np.ndarray, slots: np.ndarray, query: np.
     return sums
 
 
-@njit(float64[:, :, ::1](_STORED, _INDICES, int64, _QUERY), **_OPTIONS)
+@compiled(float64[:, :, ::1](_STORED, _INDICES, int64, _QUERY))
 def window_products(stored: np.ndarray, rows: np.ndarray, zero: int, query: np.ndarray) -> np.ndarray:
     windows, size = WINDOW_PAIRS.shape[1], stored.shape[2]
     products = np.zeros((len(query) + 1, len(rows), windows))

@@ -1,19 +1,20 @@
 """Compiled loops over tiles of sketches. Importing this loads Numba, which small indexes avoid."""
 
 import numpy as np
-from numba import float32, int64, njit, types, uint8, void
+from numba import float32, int64, types, uint8, void
 
 from regionseek.features.grid import BLOCKS, WINDOW_BLOCKS
+from regionseek.sketch.compiling import compiled
 from regionseek.sketch.encoding import TILE
 
 _CODES = types.Array(uint8, 4, "C", readonly=True)
 _FLOATS = types.Array(float32, 1, "C", readonly=True)
 # The slack that sketches carry also covers the reordering that fastmath allows.
-_OPTIONS = {"nogil": True, "cache": True, "fastmath": True, "error_model": "numpy"}
+_OPTIONS = {"fastmath": True, "error_model": "numpy"}
 _COSINE_SLACK = 1e-5
 
 
-@njit(void(_CODES, int64, int64[::1], float32[:, ::1], _FLOATS, float32, float32, float32[:, ::1]), **_OPTIONS)
+@compiled(void(_CODES, int64, int64[::1], float32[:, ::1], _FLOATS, float32, float32, float32[:, ::1]), **_OPTIONS)
 def sweep_distances(
     codes: np.ndarray,
     first_tile: int,
@@ -46,7 +47,7 @@ def sweep_distances(
                 bounds[image] += factor * max(np.sqrt(squares[image]) - slack, np.float32(0))
 
 
-@njit(
+@compiled(
     void(_CODES, _CODES, _FLOATS, int64, int64[::1], _FLOATS, float32, float32, float32, float32[:, :, ::1]), **_OPTIONS
 )
 def sweep_windows(

@@ -36,12 +36,12 @@ def write_segment(writer: Writer, images: pa.Table, vectors: Mapping[Family, Ite
         IMAGES: writer.store("segments", "images.parquet", lambda file: pq.write_table(images, file, **PARQUET_OPTIONS))
     }
     for family, chunks in vectors.items():
-        parquet[family.name] = _write_family(writer, family, chunks)
+        parquet[family.name] = write_family(writer, family, chunks)
     entry = SegmentEntry(len(images), {family.name: family.version for family in vectors}, parquet, {})
     return with_derived_files(writer, entry)
 
 
-def _write_family(writer: Writer, family: Family, chunks: Iterable[np.ndarray]) -> StoredFile:
+def write_family(writer: Writer, family: Family, chunks: Iterable[np.ndarray]) -> StoredFile:
     width = family.dimensions * np.dtype(family.dtype).itemsize
     about = {"family": family.name, "version": family.version, "dtype": family.dtype}
     numbers = {key: str(getattr(family, key)) for key in ("dimensions", "zero", "scale")}

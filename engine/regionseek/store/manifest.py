@@ -45,6 +45,10 @@ class Root:
     removed: tuple[str, ...] = ()  # these three are relative to `path`
     mounts: tuple[str, ...] = ()
     offline: tuple[str, ...] = ()
+    unaccounted: bool = False  # part of the file table was lost, and this root has not been listed in full since
+
+    def place(self, relative: str) -> str:
+        return os.path.normpath(os.path.join(self.path, relative))
 
 
 @dataclass(frozen=True)

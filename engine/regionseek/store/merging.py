@@ -15,6 +15,7 @@ from regionseek.store.writer import Writer
 
 SEGMENT_ROWS = 131_072  # bounds the memory that writing one segment takes
 FEWEST_TO_MERGE = 3
+MOST_UNMERGED = 40  # a slow ingest commits often, and every file of the index has to be mapped
 
 Kept = tuple[Segment, np.ndarray]  # a segment and the rows of it to carry over
 
@@ -31,10 +32,14 @@ def tier_to_merge(sizes: Sequence[int]) -> list[int]:
     return []
 
 
-def merge_full_segments(writer: Writer) -> None:
-    """During a long ingest: only merges whose result need not be merged again."""
-    small = sum(entry.rows for entry in writer.manifest.segments if entry.rows <= SEGMENT_ROWS // 2)
-    if small > SEGMENT_ROWS:
+def merge_during_ingest(writer: Writer) -> None:
+    """Where possible, only merges whose result need not be merged again."""
+    small = [entry.rows for entry in writer.manifest.segments if entry.rows <= SEGMENT_ROWS // 2]
+    if len(writer.manifest.file_table) > MOST_UNMERGED:
+        _merge_delta_tier(writer)
+    if len(small) > MOST_UNMERGED:
+        merge_tiers(writer)
+    elif sum(small) > SEGMENT_ROWS:
         for kept in _small_by_families(writer):
             for group in list(_packed(kept))[:-1]:
                 _merge_segments(writer, group)
@@ -49,11 +54,16 @@ def merge_tiers(writer: Writer) -> None:
         for group in _packed([kept[position] for position in tier_to_merge([len(rows) for _, rows in kept])]):
             if len(group) > 1:
                 _merge_segments(writer, group)
+    _merge_delta_tier(writer)
+
+
+def _merge_delta_tier(writer: Writer) -> None:
     _merge_deltas(writer, tier_to_merge([len(live) for live in writer.snapshot.files.live]))
 
 
 def compact(writer: Writer) -> None:
     """Merge all that fits together, and drop the features that no file holds."""
+    writer.snapshot.require_no_gaps()  # features that seem vanished may belong to the files that are left out
     for kept in _by_families(writer, _kept(writer, writer.snapshot.view()[1])):
         for group in _packed(sorted(kept, key=lambda item: len(item[1]))):
             if len(group) > 1 or len(group[0][1]) < group[0][0].rows:

@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from regionseek.store.building import with_derived_files, write_delta
+from regionseek.store.building import with_derived_files, write_delta, write_family
 from regionseek.store.file_table import deletions
 from regionseek.store.manifest import RECHECK, SegmentEntry, StoredFile
-from regionseek.store.segment import IMAGES
+from regionseek.store.segment import IMAGES, Segment, derived_role
 from regionseek.store.snapshot import Snapshot
 from regionseek.store.writer import Writer, request_recheck
 
@@ -16,7 +16,7 @@ from regionseek.store.writer import Writer, request_recheck
 class Verification:
     ok: bool
     files: int
-    damaged: list[str]  # Parquet files; the next ingest repairs them from the images
+    damaged: list[str]  # Parquet files; the next ingest repairs them
     damaged_derived: list[str]  # FAISS and sketch files; `rebuild` repairs them from Parquet
 
 
@@ -35,20 +35,32 @@ def drop_damaged(writer: Writer) -> list[str]:
     thorough = recheck.exists()
     sound = _sound_files(writer.snapshot, thorough)
     dropped = [file.name for file in writer.manifest.parquet_files() if file.name not in sound]
-    segments = []
-    for entry in writer.manifest.segments:
-        parquet = _still_sound(entry.parquet, sound)
-        if IMAGES in parquet:
-            derived = {role: file for role, file in entry.derived.items() if role.partition(".")[0] in parquet}
-            versions = {name: version for name, version in entry.versions.items() if name in parquet}
-            segments.append(SegmentEntry(entry.rows, versions, parquet, _still_sound(derived, sound)))
-    deltas = [sound[file.name] for file in writer.manifest.file_table if file.name in sound]
+    segments = [_sound_part(writer, segment, sound) for segment in writer.snapshot.segments]
+    roots, deltas = writer.manifest.roots, [sound[f.name] for f in writer.manifest.file_table if f.name in sound]
     if len(deltas) < len(writer.manifest.file_table):
+        roots = tuple(replace(root, unaccounted=True) for root in roots)
         deltas += _cancel_forgotten_roots(writer, deltas)
-    writer.commit(segments=tuple(with_derived_files(writer, entry) for entry in segments), file_table=tuple(deltas))
+    writer.commit(segments=tuple(filter(None, segments)), file_table=tuple(deltas), roots=roots)
     if thorough:
         recheck.unlink()
     return dropped
+
+
+def _sound_part(writer: Writer, segment: Segment, sound: dict[str, StoredFile]) -> SegmentEntry | None:
+    """A family's FAISS files stand in for its images if they pass their checksums: those may be offline."""
+    entry = segment.entry
+    parquet = _still_sound(entry.parquet, sound)
+    if IMAGES not in parquet:
+        return None
+    for family in writer.snapshot.families.values():
+        if segment.has(family) and family.name not in parquet:
+            copies = [segment.derived.get(derived_role(family, scope, "faiss")) for scope in family.scopes]
+            if all(copy and copy.matches_checksum() for copy in copies):
+                vectors = np.hstack([segment.vectors(family, scope) for scope in family.scopes])
+                parquet[family.name] = write_family(writer, family, [vectors])
+    derived = {role: file for role, file in entry.derived.items() if role.partition(".")[0] in parquet}
+    versions = {name: version for name, version in entry.versions.items() if name in parquet}
+    return with_derived_files(writer, SegmentEntry(entry.rows, versions, parquet, _still_sound(derived, sound)))
 
 
 def rebuild(writer: Writer, everything: bool) -> int:

@@ -79,7 +79,7 @@ class Segment:
         return self.stored(family, np.arange(self.rows))[:, 0]
 
     def selected_blocks(self, row: int) -> tuple[int, ...]:
-        """None where the image has no relevant object."""
+        """Empty where the image has no relevant object."""
         return tuple((np.flatnonzero(self._selection[row]) + 1).tolist())
 
     def _derived(self, family: Family, scope: Scope, kind: str) -> pa.Buffer | None:
@@ -104,7 +104,10 @@ class Segment:
         buffer, slots = self._derived(family, scope, "faiss"), SLOT_COUNT[scope]
         if buffer is None:
             buffer = flat_index.in_memory(family, self.vectors(family, scope)[: len(allowed)])
-        positions, distances = flat_index.nearest(buffer, query, count, np.repeat(allowed, slots))
+        try:
+            positions, distances = flat_index.nearest(buffer, query, count, np.repeat(allowed, slots))
+        except RuntimeError as error:
+            raise self.derived[derived_role(family, scope, "faiss")].damage() from error
         return positions // slots, distances
 
     def sketch(self, family: Family, scope: Scope) -> Sketch | None:

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,12 @@ from regionseek.store.mapped import MappedFile
 from regionseek.store.segment import Segment
 
 CACHED_VIEWS = 8
+
+
+class FileCounts(NamedTuple):
+    images: int
+    unreadable: int
+    awaiting_repair: int  # their features were lost to damage
 
 
 class Snapshot:
@@ -72,18 +79,31 @@ class Snapshot:
         return view
 
     @cached_property
-    def file_counts(self) -> tuple[int, int, int]:
-        """Files with features, unreadable files, and files whose features were lost to damage."""
+    def file_counts(self) -> FileCounts:
         numbers = self.files.content_numbers()
         readable = numbers[numbers != NO_CONTENT]
         lost = int(np.count_nonzero(self.segment_of[readable] < 0))
-        return len(readable) - lost, len(numbers) - len(readable), lost
+        return FileCounts(len(readable) - lost, len(numbers) - len(readable), lost)
+
+    def gaps(self) -> list[str]:
+        """A message for each way in which damage has left images out."""
+        messages = [
+            f"damage to the index may have left out images of {root.path}; "
+            + ("run regionseek ingest with all of it connected" if root.walked else "ingest its named files again")
+            for root in self.manifest.roots
+            if root.unaccounted
+        ]
+        if lost := self.file_counts.awaiting_repair:
+            messages.append(f"damage has left {lost:,} images out of {self.folder}; run regionseek ingest")
+        return messages
+
+    def require_no_gaps(self) -> None:
+        if gaps := self.gaps():
+            raise IndexUnavailable(gaps[0])
 
     def require_images(self) -> None:
-        images, _, lost = self.file_counts
-        if lost and not images:
-            raise IndexUnavailable(f"the index at {self.folder} awaits repair; run regionseek ingest")
-        if not images:
+        if not self.file_counts.images:
+            self.require_no_gaps()
             raise IndexUnavailable(f"the index at {self.folder} is empty; add images with: regionseek ingest FOLDER")
 
     def lacking(self, family: Family, under: tuple[str, ...] = ()) -> int:
@@ -99,6 +119,7 @@ class Reader:
         self.folder = folder
         self._lock = threading.Lock()
         self._data: bytes | None = None
+        self._missing: list[Path] = []
         self._snapshot: Snapshot | None = None
 
     def snapshot(self) -> Snapshot:
@@ -107,11 +128,13 @@ class Reader:
                 data = manifests.read_bytes(self.folder)
                 if data is None:
                     raise manifests.no_index(self.folder)
+                if any(path.exists() for path in self._missing):  # restored from a backup, say
+                    self._snapshot = None
                 if data == self._data and self._snapshot is not None:
                     return self._snapshot
                 snapshot = Snapshot(self.folder, manifests.parse(data, self.folder), self._snapshot)
                 # A file can be gone because a writer has just committed; under the same manifest it is damage.
-                whole = all(file.buffer is not None for file in snapshot.mapped_files())
-                if whole or manifests.read_bytes(self.folder) == data:
+                self._missing = [file.path for file in snapshot.mapped_files() if file.buffer is None]
+                if not self._missing or manifests.read_bytes(self.folder) == data:
                     self._data, self._snapshot = data, snapshot
                     return snapshot
