@@ -22,6 +22,7 @@ def in_index(index, photos, monkeypatch):
         ("compact --index nowhere", "there is no index at"),
         ("search missing.jpg", "missing.jpg: No such file"),
         ("search ../index/manifest.json", "not an image"),
+        ("search --from 00.jpg", "one path a line"),
         ("search 00.jpg -k 0", "k must be"),
         ("search 00.jpg --weights color", "color=0.1,texture=0.4"),
         ("search 00.jpg --weights hue=1", "color, texture, shape"),
@@ -114,3 +115,8 @@ def test_a_script_without_a_main_guard_can_ingest(photos, tmp_path):
     (tmp_path / "script.py").write_text(f"import regionseek\nprint(regionseek.Index().ingest({str(photos)!r}).added)")
     assert subprocess.check_output([sys.executable, tmp_path / "script.py"], text=True) == "12\n"
     assert Index().status().images == 12
+
+
+def test_a_table_given_as_a_list_is_refused(cli, in_index, index, tmp_path):
+    index.export(tmp_path / "all.parquet")
+    assert "is not a list" in cli("search", "--from", tmp_path / "all.parquet", expect=1).stderr

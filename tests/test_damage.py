@@ -170,3 +170,11 @@ def test_an_open_index_sees_a_missing_file_come_back(index, photos, tmp_path):
         opened.search(photos)
     (tmp_path / "backup").rename(path)
     assert len(opened.search(photos / "00.jpg")) == 12
+
+
+def test_status_rebuild_and_compact_mention_a_damaged_parquet_file(index):
+    overwrite(path := next(index.path.glob("segments/*color.parquet")))
+    assert Index(index.path).status().damaged == [str(path)]
+    for command in (index.rebuild, index.compact):
+        with pytest.raises(IndexDamaged, match=path.name):
+            command()

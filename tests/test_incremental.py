@@ -133,7 +133,9 @@ def test_relocate(index, photos, tmp_path):
 
 
 def test_a_list_of_files_takes_in_only_those(cli, photos, tmp_path):
-    (tmp_path / "list.txt").write_bytes(f'\ufeff"{photos}/00.jpg"\r\n\r\nphotos/01.jpg\r\n'.encode())
+    (tmp_path / "list.txt").write_bytes(
+        f'\ufeffPath\r\n"{photos.as_uri()}/00.jpg"\r\n\r\n# more\r\nphotos/01.jpg\r\n'.encode()
+    )
     assert json.loads(cli("ingest", "--from", tmp_path / "list.txt", "--json").stdout)["added"] == 2
     index = Index()
     assert counts(index.ingest()) == {"unchanged": 2}
@@ -220,3 +222,8 @@ def test_relocating_into_another_root_counts_each_file_once(index, photos, tmp_p
     index.ingest(photos)
     index.relocate(tmp_path / "other", photos / "other")
     assert index.status().images == 13
+
+
+def test_an_exclude_can_be_a_path_from_the_working_folder(index, photos, monkeypatch):
+    monkeypatch.chdir(photos.parent)
+    assert index.ingest("photos", exclude=["photos/00.jpg", "./photos/1*"]).removed == 3

@@ -1,3 +1,4 @@
+import io
 import shutil
 from datetime import date
 
@@ -17,7 +18,15 @@ def names(results):
 def test_every_kind_of_query_gives_the_same_hits(index, photos):
     path = photos / "04.jpg"
     expected = index.search(path)
-    for query in (str(path), path.read_bytes(), Image.open(path), np.asarray(Image.open(path)), expected[0]):
+    for query in (
+        str(path),
+        path.read_bytes(),
+        io.BytesIO(path.read_bytes()),
+        expected[0].content_id,
+        Image.open(path),
+        np.asarray(Image.open(path)),
+        expected[0],
+    ):
         assert answer(index.search(query)) == answer(expected)
     assert answer(index.search(id=expected[0].content_id.upper())) == answer(expected)
     assert answer(index.search(like=path)) == answer(expected)
@@ -30,6 +39,7 @@ def test_among_copies_the_querys_own_path_is_first_and_all_are_self(index, photo
     index.ingest()
     assert [hit.relative_path for hit in index.search(photos / "z.jpg", 3)] == ["z.jpg", "04.jpg", "a.jpg"]
     assert answer(index.search(photos / "z.jpg", 5, exclude_self=True)) == answer(index.search(photos / "z.jpg"))[3:8]
+    assert index.search(Image.open(photos / "z.jpg"), exclude_self=True)[0].distance > 0
 
 
 def test_a_query_without_an_object_uses_all_blocks_and_says_so(index):

@@ -39,8 +39,8 @@ on stdout and nothing else) and `--quiet` (only problems). Progress and messages
 API_OPENING = """# Python API
 
 Made by `tools/reference`. `Index`, `Results`, `Hit`, `Indexed` and the errors are imported from `regionseek`; the
-other classes are keywords that methods take, or what they return. A `Source` is a path, bytes, a PIL image, an RGB
-array, a `Hit` or an `Indexed`.
+other classes are keywords that methods take, or what they return. A `Source` is a path, bytes, an open file, a PIL
+image, an RGB array, a content id, a `Hit` or an `Indexed`.
 """
 CLASSES = (
     *(regionseek.Index, IngestOptions, IngestReport, SearchOptions, regionseek.Indexed, regionseek.Results),
@@ -54,16 +54,20 @@ def _cell(text: str) -> str:
     return text.replace("|", r"\|")
 
 
+def _usage(argument: Any) -> str:
+    return (argument.metavar if argument.required else f"[{argument.metavar}]") + "..." * (argument.nargs < 0)
+
+
 def cli_page() -> str:
     lines = [CLI_OPENING]
     for name, command in typer.main.get_command(app).commands.items():
         arguments = [item for item in command.params if item.param_type_name == "argument"]
-        usage = " ".join(["regionseek", name, *(item.metavar for item in arguments)])
+        usage = " ".join(["regionseek", name, *map(_usage, arguments)])
         lines += [f"## `{usage}`", "", command.help, ""]
         rows = [f"| `{item.metavar}` | {item.help} |" for item in arguments]
         for option in command.params:
             if option not in arguments and (not EVERYWHERE & set(option.opts) or option.multiple):
-                value = "" if option.is_flag else f" {option.metavar or 'NUMBER'}"
+                value = "" if option.is_flag else f" {option.metavar or 'N'}"
                 default = f" Default: {option.default}." if option.default and not option.is_flag else ""
                 names = ", ".join([*option.opts, *option.secondary_opts])
                 rows.append(f"| `{_cell(names + value)}` | {_cell(option.help)}{default} |")

@@ -46,7 +46,9 @@ def export_schema(snapshot: Snapshot, columns: str | Sequence[str] | None) -> pa
     for name, (family, scope) in _vector_columns(snapshot).items():
         vector = pa.list_(pa.from_numpy_dtype(family.dtype))
         types[name] = vector if scope == "whole" else pa.list_(vector)
-    names = columns.replace(",", " ").lower().split() if isinstance(columns, str) else columns
+    names = (
+        columns.replace(",", " ").lower().replace("colour", "color").split() if isinstance(columns, str) else columns
+    )
     if names is not None and (not names or not set(names) <= set(types)):
         unknown = ", ".join(name for name in names if name not in types) or "given"
         raise InvalidOption(f"there is no column {unknown}; choose from {', '.join(types)}")

@@ -17,7 +17,7 @@ from regionseek.search.corpus import Corpus
 from regionseek.search.options import SearchOptions
 from regionseek.search.parsing import parse_content_id, positive_integer
 from regionseek.search.searcher import Searcher
-from regionseek.search.sources import Indexed, Source, as_list
+from regionseek.search.sources import Indexed, Source, as_list, normalised
 from regionseek.store.snapshot import Reader, Snapshot
 
 if TYPE_CHECKING:
@@ -109,7 +109,12 @@ class Index:
         """Why a query selects its blocks and how far each is from a match's; drawn to a .png if `output` is given."""
         from regionseek.explanation import explain
 
-        return explain(Searcher(self._snapshots(), SearchOptions(**options)), query, match, output)
+        return explain(
+            Searcher(self._snapshots(), SearchOptions(**options)),
+            normalised(query),
+            None if match is None else normalised(match),
+            output,
+        )
 
     def evaluate(self, **options: Any) -> Evaluation:
         """Measure retrieval against labels. Takes the fields of `EvaluationOptions`."""
@@ -171,7 +176,9 @@ class Index:
         from regionseek.store.writer import open_writer
 
         with open_writer(self.path) as writer:
-            return rebuild(writer, all)
+            made = rebuild(writer, all)
+            writer.snapshot.require_sound()
+            return made
 
     def compact(self) -> Status:
         """Merge segments and drop the features of vanished files."""
@@ -179,6 +186,7 @@ class Index:
         from regionseek.store.writer import open_writer
 
         with open_writer(self.path) as writer:
+            writer.snapshot.require_sound()
             compact(writer)
         return self.status()
 
@@ -206,4 +214,4 @@ def _expanded(source: Source) -> Sequence[Source]:
 
     if images := images_in(resolve(source)):
         return images
-    raise RegionseekError(f"the folder {source} holds no image to search with")
+    raise RegionseekError(f"the folder {source} holds no image that can be read")

@@ -5,6 +5,8 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Sequence
+from itertools import dropwhile
+from urllib.parse import unquote
 
 from regionseek.errors import InvalidOption, RegionseekError
 
@@ -65,7 +67,7 @@ def printable(text: str | bytes) -> str:
 
 
 def read_list(source: PathLike) -> list[str]:
-    """Paths from a file or `-`, one a line or ended by NUL. Blank lines and enclosing quotes are ignored.
+    """Paths from a file or `-`, one a line or ended by NUL. Blank lines, headings, # lines and quotes are ignored.
 
     A relative path is looked for in the working folder and then beside the list.
     """
@@ -78,13 +80,26 @@ def read_list(source: PathLike) -> list[str]:
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise RegionseekError(f"the list {name} is UTF-16; save it as UTF-8")
     data = data.removeprefix(codecs.BOM_UTF8)
+    # Any fragment of a table or an image could pass for a path, even for the top folder of the whole disk.
+    if b"\0\0" in data:
+        raise RegionseekError(f"{name} is not a list: it must be text with one path a line")
     lines = map(os.fsdecode, data.split(b"\0") if b"\0" in data else data.splitlines())
-    paths = [_locate(line, os.path.dirname(name)) for line in lines if line.strip()]
-    if not paths:
-        raise RegionseekError(f"the list {name} names no file")
+    located = (_locate(line, os.path.dirname(name)) for line in lines if line.strip())
+    paths = list(
+        dropwhile(_is_heading, (path for path in located if not path.startswith("#") or os.path.lexists(path)))
+    )
+    if not any(map(os.path.exists, paths)):
+        example = f", such as {paths[0][:80]}" if paths else ""
+        raise RegionseekError(f"the list {name} names no file that exists{example}; it must hold one path a line")
     return paths
+
+
+def _is_heading(line: str) -> bool:
+    return not (os.path.lexists(line) or os.path.dirname(line) or re.search(r"\.\w+$", line))
 
 
 def _locate(line: str, beside: str) -> str:
     bare = os.path.expanduser(line.strip().removeprefix('"').removesuffix('"'))
+    if bare.startswith("file:///"):
+        bare = unquote(bare.removeprefix("file://"), errors="surrogateescape")
     return next((path for path in (line, bare, os.path.join(beside, bare)) if os.path.lexists(path)), bare)

@@ -37,6 +37,7 @@ class Status:
     default_method: str
     neural: NeuralModel | None
     incomplete: dict[str, int]  # by family, the contents that await it
+    damaged: list[str]  # as far as sizes and times show; `verify` reads every file
     gaps: list[str]  # how damage has left images out
     roots: list[RootStatus]
     failures: list[Failure] | None
@@ -66,6 +67,7 @@ def status(snapshot: Snapshot, list_failed: bool) -> Status:
         default_method=default_method(snapshot),
         neural=manifest.neural,
         incomplete={name: count for name, f in snapshot.families.items() if (count := snapshot.lacking(f) + lost)},
+        damaged=[str(file.path) for file in snapshot.mapped_files() if not file.trusted],
         gaps=snapshot.gaps(),
         roots=[_root_status(root, by_root[root.number]) for root in manifest.roots],
         failures=_failures(snapshot) if list_failed else None,

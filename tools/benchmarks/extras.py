@@ -93,7 +93,7 @@ def server(work: Path, sizes: list[int]) -> Iterator[Row]:
     yield Row(what, spread(through_http), spread(direct), result, "at most 15 ms more", extra <= 0.015)
     with scratch(work) as place:
         copy = linked_copy(folder, Path(place, "index"))
-        soak = web.soak(copy, photos, collection(work, 1_000_000) / "a1")
+        soak = web.soak(copy, photos[:40], collection(work, 1_000_000) / "a1")
     what = f"16 clients for a minute, while an ingest adds {soak.images_at_end - soak.images_at_start:,} images"
     yield Row(what, f"{soak.requests:,} requests", "", f"{soak.errors} errors", "none", not soak.errors)
     early, late = (

@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 from PIL import Image
@@ -24,6 +25,7 @@ from benchmarks.measuring import (
     spread,
     under,
 )
+from inline import InlineExecutor
 from regionseek import Index
 from regionseek.search.hits import Stats
 from regionseek.search.options import SearchOptions
@@ -160,7 +162,8 @@ def after_small_ingests(work: Path, sizes: list[int]) -> Iterator[Row]:
         for step in range(500):
             for file in files[step::500]:
                 os.symlink(file, Path(folder, "new", file.name))
-            grown.ingest(Path(folder, "new"), workers=1)
+            with mock.patch("regionseek.ingest.pipeline.LocalExecutor", InlineExecutor):  # spares 500 pool starts
+                grown.ingest(Path(folder, "new"))
         compacted = Index(linked_copy(grown.path, Path(folder, "compacted")))
         compacted.compact()
         searchers = [_searcher(grown), _searcher(compacted)]

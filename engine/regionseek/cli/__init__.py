@@ -59,8 +59,11 @@ def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app()
-    except (RegionseekError, OSError) as error:
+    except RegionseekError as error:
         problem(f"error: {error}")
+        sys.exit(FAILED)
+    except OSError as error:
+        problem(f"error: cannot use {error.filename or 'the input or output'}: {error.strerror or error}")
         sys.exit(FAILED)
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)

@@ -134,8 +134,8 @@ def _print_evaluation(evaluation: "Evaluation", where: str) -> None:
         labels = [label for label in evaluation.per_class if all(label in result.per_class for result in results)]
         rows = [[label, *_figures(*(result.per_class[label].precision[k] for result in results))] for label in labels]
         _print_table([f"P@{k} by class", *methods], rows)
-    curves = [[name, *_figures(*result.overall.curve)] for name, result in methods.items()]
-    _print_table(["precision at recall", *(f"{level:.1f}" for level in RECALL_LEVELS)], curves)
+    curves = [[name, *(f"{value:.2f}" for value in result.overall.curve)] for name, result in methods.items()]
+    _print_table(["P at recall", *(f"{level:.1f}" for level in RECALL_LEVELS)], curves)
     _print_measures("method", {name: result.overall for name, result in methods.items()})
     if evaluation.tuning:
         _print_tuning(evaluation.tuning, evaluation.method)

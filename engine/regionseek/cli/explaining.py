@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 def explain(
     query: Annotated[str, Argument(metavar="QUERY", help="An image, a content id, or - for stdin.")],
     match: Annotated[
-        str | None, Argument(metavar="[MATCH]", help="An image to compare it with, indexed or not, or a content id.")
+        str | None, Argument(metavar="MATCH", help="An image to compare it with, indexed or not, or a content id.")
     ] = None,
     index: shared.IndexFolders = None,
     box: shared.Box = None,
@@ -37,8 +37,8 @@ def explain(
     if match == "-":
         raise BadParameter("only the query can come from stdin")
     explanation = shared.open_index(index).explain(
-        sys.stdin.buffer.read() if query == "-" else shared.path_or_id(query),
-        None if match is None else shared.path_or_id(match),
+        sys.stdin.buffer.read() if query == "-" else query,
+        match,
         output,
         box=box,
         anywhere=anywhere,

@@ -19,7 +19,7 @@ NEURAL = "Neural features"
 
 
 def ingest(
-    folders: Annotated[list[str] | None, Argument(metavar="[FOLDER]...", help="Folders, or single files.")] = None,
+    folders: Annotated[list[str] | None, Argument(metavar="FOLDER", help="Folders, or single files.")] = None,
     index: IndexFolder = None,
     from_list: Annotated[
         str | None, Option("--from", metavar="LIST", help="A file of paths, one a line, or -.", rich_help_panel=FILES)
@@ -103,8 +103,8 @@ def ingest(
     if (neural or neural_size or model) and report.default_method == "neural":
         note("neural is now this index's default method; --method regions gives the histograms", quiet)
     kinds = ("added", "updated", "moved", "removed", "unchanged", "failed")
-    counts = (
-        ", ".join(f"{getattr(report, kind):,} {kind}" for kind in kinds if getattr(report, kind)) or "no images found"
+    counts = ", ".join(f"{getattr(report, kind):,} {kind}" for kind in kinds if getattr(report, kind)) or (
+        "nothing to refresh" if report.offline else "no images found"
     )
     prefix = "Dry run, nothing written: " if dry_run else ""
     summary = f"{prefix}{counts} in {report.seconds:.1f} s; {count(report.images, 'image')} in {opened.path}"
@@ -123,7 +123,10 @@ def _report_problems(report: "IngestReport", quiet: bool) -> None:
     for name in report.repaired:
         problem(f"replaced the damaged file {name}")
     for place in report.offline:
-        problem(f"offline: {place}; its images stay searchable (if it is gone for good, use regionseek remove)")
+        problem(
+            f"offline: {place} is missing, empty or may not be read; "
+            "its indexed images stay searchable until regionseek remove forgets them"
+        )
 
 
 def status(
@@ -147,6 +150,8 @@ def status(
         say(f"Vanished  {count(state.vanished, 'image')}, whose features are kept until regionseek compact")
     for family, images in state.incomplete.items():
         say(f"Missing   {family} for {count(images, 'image')}; run regionseek ingest")
+    if state.damaged:
+        say(f"Damaged   {count(len(state.damaged), 'file')}; run regionseek verify")
     for gap in state.gaps:
         say(f"Missing   {gap}")
     for root in state.roots:
@@ -209,7 +214,7 @@ def compact(index: IndexFolder = None, as_json: Json = False, quiet: Quiet = Fal
 
 
 def remove(
-    paths: Annotated[list[str], Argument(metavar="PATH...", help="Roots, folders or files.")],
+    paths: Annotated[list[str], Argument(metavar="PATH", help="Roots, folders or files.")],
     index: IndexFolder = None,
     as_json: Json = False,
     quiet: Quiet = False,

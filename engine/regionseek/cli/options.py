@@ -1,13 +1,11 @@
 """Options that several commands share."""
 
-import os
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 if TYPE_CHECKING:
     from regionseek.index import Index
-    from regionseek.search.sources import Source
 
 COMPARING = "What is compared"
 FILTERS = "Filters, applied before the top k is cut"
@@ -42,15 +40,25 @@ Blocks = Annotated[
 ]
 Alpha = Annotated[
     float | None,
-    Option(help="A relevant object has more than this share of all objects' area (0.2).", rich_help_panel=COMPARING),
+    Option(
+        metavar="SHARE",
+        help="A relevant object has more than this share of all objects' area (0.2).",
+        rich_help_panel=COMPARING,
+    ),
 ]
 Beta = Annotated[
     float | None,
-    Option(help="A relevant object comes nearer than this to the centre (0.4).", rich_help_panel=COMPARING),
+    Option(
+        metavar="SHARE", help="A relevant object comes nearer than this to the centre (0.4).", rich_help_panel=COMPARING
+    ),
 ]
 Tau = Annotated[
     float | None,
-    Option(help="A selected block holds more than this share of an object (0.1).", rich_help_panel=COMPARING),
+    Option(
+        metavar="SHARE",
+        help="A selected block holds more than this share of an object (0.1).",
+        rich_help_panel=COMPARING,
+    ),
 ]
 Box = Annotated[
     str | None,
@@ -65,13 +73,6 @@ Under = Annotated[
 ExcludeSelf = Annotated[
     bool, Option("--exclude-self", help="Leave out files with the query's own content.", rich_help_panel=FILTERS)
 ]
-
-
-def path_or_id(text: str) -> "Source":
-    from regionseek.search.parsing import is_content_id
-    from regionseek.search.sources import Indexed
-
-    return Indexed(text) if is_content_id(text) and not os.path.exists(text) else text
 
 
 def open_index(folder: str | list[str] | None) -> "Index":

@@ -1,6 +1,7 @@
 """The search command."""
 
 import os
+import signal
 import sys
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Annotated
@@ -25,7 +26,7 @@ _SIZE = "as 1920x1080 (either way up), 2MP or 500KB."
 
 def search(
     queries: Annotated[
-        list[str] | None, Argument(metavar="[QUERY]...", help="Images, folders of images, or - for stdin.")
+        list[str] | None, Argument(metavar="QUERY", help="Images, folders of images, or - for stdin.")
     ] = None,
     k: Annotated[int, Option("-k", metavar="N", help="How many hits for each query.")] = 20,
     index: shared.IndexFolders = None,
@@ -92,14 +93,16 @@ def search(
         raise BadParameter("give an image or a folder of images, or use --from or --id")
     if as_json and (paths or null):
         raise BadParameter("--json and --paths both use stdout; choose one")
+    if hasattr(signal, "SIGPIPE"):  # end as other tools do when the reader, such as head, has had enough
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     opened = shared.open_index(index)
     sources: list[Source] = [sys.stdin.buffer.read() if query == "-" else query for query in queries or ()]
     batch = opened.search_batch(
         sources + list(read_list(from_list) if from_list else ()),
         k,
         id=ids or (),
-        like=list(map(shared.path_or_id, like or ())),
-        unlike=list(map(shared.path_or_id, unlike or ())),
+        like=like or (),
+        unlike=unlike or (),
         box=box,
         anywhere=anywhere,
         blocks=blocks,

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import threading
 import time
 from concurrent.futures import BrokenExecutor, Future
@@ -10,6 +11,7 @@ from typing import Any, Protocol
 import loky
 import psutil
 
+from regionseek.errors import RegionseekError
 from regionseek.ingest.batch import Failed, Job, Outcome, Settings, run_batch
 
 WORKER_MEMORY = 2**30
@@ -67,6 +69,8 @@ class LocalExecutor:
             )
         try:
             return self._pool.submit(run_batch, jobs, settings)
+        except OSError as error:
+            raise RegionseekError(f"cannot start a worker process with {sys.executable}: {error.strerror}") from error
         except BrokenExecutor as error:
             lost: Future = Future()
             lost.set_exception(error)

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from regionseek.errors import InvalidOption, RegionseekError
 from regionseek.ingest.options import IngestOptions
 from regionseek.ingest.walk import Walker
-from regionseek.paths import PathLike, contains, spellings
+from regionseek.paths import PathLike, contains, resolve, spellings
 from regionseek.store.building import write_delta
 from regionseek.store.file_table import FileTable, deletions, within
 from regionseek.store.manifest import Manifest, Root
@@ -42,7 +42,9 @@ def check_paths(manifest: Manifest, paths: Sequence[str], index_folder: str) -> 
         raise RegionseekError(f"the index at {index_folder} has no roots to refresh; run regionseek ingest FOLDER")
     for path in paths:
         if not os.path.exists(path) and not any(contains(path, root.path) for root in manifest.roots):
-            raise RegionseekError(f"{path} does not exist; check the name, or connect its drive")
+            raise RegionseekError(
+                f"{path} does not exist or may not be read; check the name, its drive and permissions"
+            )
         if contains(index_folder, path):
             raise InvalidOption(f"{path} is the index itself; give --index a folder of its own")
 
@@ -83,7 +85,10 @@ def settle(manifest: Manifest, paths: Sequence[str], options: IngestOptions) -> 
 def _configured(root: Root, options: IngestOptions) -> Root:
     kept = () if options.clear_excludes else root.excludes
     hidden = root.hidden if options.hidden is None else options.hidden
-    return replace(root, excludes=tuple(dict.fromkeys([*kept, *options.exclude])), hidden=hidden)
+    # A path as the shell completes it starts from the working folder, not from the root.
+    typed = [resolve(glob) for glob in options.exclude if os.sep in glob.rstrip(os.sep)]
+    inside = [os.path.relpath(path, root.path) for path in typed if contains(root.path, os.path.dirname(path))]
+    return replace(root, excludes=tuple(dict.fromkeys([*kept, *options.exclude, *inside])), hidden=hidden)
 
 
 def remove(writer: Writer, given: Sequence[PathLike]) -> int:

@@ -148,7 +148,9 @@ class Walker:
                     subfolders.append(path)
             except FileNotFoundError:  # deleted since the folder was listed
                 pass
-            except OSError:
+            except OSError as error:
+                if isinstance(error, PermissionError) and not entry.is_symlink():
+                    raise  # the folder can be listed but not entered
                 (listing.dangling if os.path.islink(path) else listing.unlistable).append(path)
         return subfolders
 

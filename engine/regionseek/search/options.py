@@ -7,7 +7,7 @@ from datetime import date
 from regionseek.errors import InvalidOption
 from regionseek.features.selection import PAPER_THRESHOLDS, Thresholds
 from regionseek.paths import PathLike
-from regionseek.search.parsing import positive_integer
+from regionseek.search.parsing import parse_period, positive_integer
 from regionseek.search.sources import Source
 
 
@@ -42,6 +42,8 @@ class SearchOptions:
             positive_integer("candidates", self.candidates)
             if self.exhaustive:
                 raise InvalidOption("--exhaustive scores every image and --candidates only some; choose one")
+        if self.since and self.until and parse_period(self.since)[0] >= parse_period(self.until)[1]:
+            raise InvalidOption(f"--since {self.since} is later than --until {self.until}; swap them")
         choose_blocks = self.blocks is not None, self.thresholds != PAPER_THRESHOLDS
         if self.matches_anywhere and any(choose_blocks):
             raise InvalidOption("blocks are compared in place, and --box and --anywhere use windows; choose one")

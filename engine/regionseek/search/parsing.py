@@ -5,6 +5,7 @@ import operator
 import re
 from collections.abc import Iterable, Mapping
 from datetime import date, datetime
+from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +24,7 @@ def _items(text: str) -> list[str]:
 
 def positive_integer(name: str, value: int) -> int:
     if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < 1:
-        raise InvalidOption(f"{name} must be a whole number of at least 1, not {value}")
+        raise InvalidOption(f"{name} must be a whole number of at least 1, not {value!r}")
     return int(value)
 
 
@@ -41,10 +42,10 @@ def parse_weights(weights: str | Mapping[str, float] | None) -> dict[str, float]
     return parsed
 
 
-def parse_blocks(blocks: str | Iterable[int]) -> tuple[int, ...]:
+def parse_blocks(blocks: str | int | Iterable[int]) -> tuple[int, ...]:
     if isinstance(blocks, str) and blocks.strip().lower() == "all":
         return ALL_BLOCKS
-    numbers = _integers(blocks)
+    numbers = _integers([blocks] if isinstance(blocks, int) else blocks)
     if not numbers or not set(numbers) <= set(ALL_BLOCKS):
         raise InvalidOption(f"blocks must be all, or numbers from 1 to 9 such as 2,5,6, not {blocks!r}")
     return tuple(sorted(set(numbers)))
@@ -93,7 +94,7 @@ def parse_size(value: str) -> Size:
 
 
 def parse_distance(value: float | None) -> float:
-    if value is not None and math.isnan(value):
+    if value is not None and (not isinstance(value, Real) or math.isnan(value)):
         raise InvalidOption("max-distance must be a number")
     return math.inf if value is None else value
 

@@ -1,8 +1,10 @@
 """The ways to give an image as a query or an example."""
 
+import io
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 from PIL import Image
@@ -12,7 +14,7 @@ from regionseek.errors import InvalidOption, UnreadableImage
 from regionseek.imaging import MAX_PIXELS, WORKING_SIDE, Picture, decode
 from regionseek.paths import PathLike, resolve
 from regionseek.search.hits import Hit
-from regionseek.search.parsing import Box
+from regionseek.search.parsing import Box, is_content_id
 
 
 @dataclass(frozen=True)
@@ -27,13 +29,23 @@ Pixels = PathLike | bytes | Image.Image | np.ndarray
 Source = Pixels | Indexed | Hit
 
 
+def normalised(source: Source) -> Source:
+    """An open file becomes its bytes, and a content id that names no file becomes an indexed image."""
+    if isinstance(source, io.IOBase):
+        return source.read()
+    if isinstance(source, str) and is_content_id(source) and not os.path.exists(source):
+        return Indexed(source)
+    return source
+
+
 def as_list(sources: Source | Sequence[Source] | None) -> list[Source]:
     if sources is None:
         return []
-    if isinstance(sources, str | os.PathLike | bytes | Image.Image | np.ndarray | Indexed | Hit):
-        return [sources]
+    single = str | os.PathLike | bytes | io.IOBase | Image.Image | Indexed | Hit
+    if isinstance(sources, single) or (isinstance(sources, np.ndarray) and sources.dtype.kind not in "OU"):
+        return [normalised(sources)]
     try:
-        return list(sources)
+        return list(map(normalised, cast(Sequence[Source], sources)))
     except TypeError:
         raise InvalidOption(f"a query is a path, bytes, a PIL image or an array, not {sources!r}") from None
 
@@ -49,7 +61,7 @@ def name_of(source: Source) -> str:
 def read(
     source: Pixels, box: Box | None = None, max_pixels: int = MAX_PIXELS, side: int = WORKING_SIDE
 ) -> tuple[Picture, bytes]:
-    """The picture and its content id. Pixels in memory have no file, so their id is a hash of the pixels."""
+    """The picture and its content id. Pixels that were not opened from a file are hashed themselves."""
     name = name_of(source)
     try:
         data = _file_bytes(name) if isinstance(source, str | os.PathLike) else source
@@ -58,6 +70,8 @@ def read(
         raise UnreadableImage(f"cannot read {'the image' if name == '-' else name}: {error}") from error
     except TypeError as error:
         raise InvalidOption(str(error)) from error
+    if os.path.isfile(opened_from := getattr(source, "filename", "")):
+        data = _file_bytes(opened_from)
     return picture, content_id(data if isinstance(data, bytes) else picture.pixels.tobytes())
 
 

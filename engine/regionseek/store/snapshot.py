@@ -97,6 +97,12 @@ class Snapshot:
             messages.append(f"damage has left {lost:,} images out of {self.folder}; run regionseek ingest")
         return messages
 
+    def require_sound(self) -> None:
+        """Of the Parquet files, and only as far as their sizes and times show."""
+        for file in self.mapped_files():
+            if file.path.suffix == ".parquet" and not file.trusted:
+                raise file.damage()
+
     def require_no_gaps(self) -> None:
         if gaps := self.gaps():
             raise IndexUnavailable(gaps[0])

@@ -1,4 +1,4 @@
-"""Runs ingest batches in the test's own process, for tests that ingest hundreds of times."""
+"""Runs ingest batches in the caller's own process, for tests and benchmarks that ingest hundreds of times."""
 
 from concurrent.futures import Future
 
