@@ -140,9 +140,16 @@ class Index:
         return catalog.sample(self._corpus(under), positive_integer("count", count), seed)
 
     def serve(
-        self, host: str = "127.0.0.1", port: int = 8765, token: str | None = None, ready: Callable[[str], None] = print
+        self,
+        host: str = "127.0.0.1",
+        port: int = 8765,
+        token: str | None = None,
+        ready: Callable[[str], None] | None = None,
     ) -> None:
-        """Serve the web page until interrupted; `ready` gets its address. Any host but loopback needs a token."""
+        """Serve the web page until interrupted; its address is printed, or passed to `ready`.
+
+        Any host but loopback needs a token.
+        """
         from regionseek.web import serve
 
         serve(self, host, port, token, ready)

@@ -14,10 +14,9 @@ from regionseek.web.application import application
 from regionseek.web.guard import Guard
 
 SHUTDOWN_SECONDS = 3
-_print_at_once = partial(print, flush=True)
 
 
-def serve(index: Index, host: str, port: int, token: str | None, ready: Callable[[str], None] = _print_at_once) -> None:
+def serve(index: Index, host: str, port: int, token: str | None, ready: Callable[[str], None] | None) -> None:
     """Serve until interrupted. `ready` is given the page's address once it can be opened."""
     if not 0 <= port <= 65535:
         raise InvalidOption(f"the port must be from 0 to 65535, not {port}")
@@ -37,7 +36,8 @@ def serve(index: Index, host: str, port: int, token: str | None, ready: Callable
             server_header=False,
             timeout_graceful_shutdown=SHUTDOWN_SECONDS,
         )
-        ready(f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/")
+        announce = ready or partial(print, flush=True)
+        announce(f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/")
         uvicorn.Server(config).run([listener])
 
 
