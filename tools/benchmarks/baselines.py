@@ -78,9 +78,15 @@ def decode(path: Path) -> None:
     Image.open(path).load()
 
 
-def decode_and_resize(path: Path) -> None:
+def decode_and_resize(path: Path, resample: Image.Resampling | None = None) -> None:
     image = Image.open(path)
-    image.resize([round(side * 384 / max(image.size)) for side in image.size], Image.Resampling.BOX)
+    image.resize([round(side * 384 / max(image.size)) for side in image.size], resample)
+
+
+def decode_reduced(path: Path) -> None:
+    image = Image.open(path)
+    image.draft("RGB", (image.width // 8, image.height // 8))
+    image.load()
 
 
 def _discarding(function: Callable[[Path], object], paths: Sequence[Path]) -> None:

@@ -10,6 +10,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import tifffile
+from PIL import Image
 
 from benchmarks import baselines
 from benchmarks.collection import DATA, collection, photos
@@ -105,7 +106,11 @@ def large_files(work: Path, sizes: list[int]) -> Iterator[Row]:
             if function is baselines.decode:
                 yield at_most(f"{what} decoding alone", ours, baseline, 1.2)
             else:
-                yield faster(f"{what} full-size decode and resize", ours, baseline, 4)
+                yield faster(f"{what} full-size decode and default resize", ours, baseline, 4)
+                cheapest = _each(pool, partial(function, resample=Image.Resampling.BOX), paths[:240])
+                yield faster(f"{what} full-size decode and `BOX` resize", ours, [cheapest], 4)
+                reduced = _each(pool, baselines.decode_reduced, paths[:240])
+                yield at_most(f"{what} decoding alone at an eighth of the size", ours, [reduced], None)
             shutil.rmtree(folder)
 
 

@@ -1,5 +1,6 @@
 """The command `serve`."""
 
+import os
 import sys
 from typing import Annotated
 
@@ -22,6 +23,10 @@ def serve(
     quiet: Quiet = False,
 ) -> None:
     """Search in a browser, or through a JSON API."""
+    from regionseek import allocator
+
+    allocator.share_heaps()
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # Arrow's own pool has a heap for each thread too
     opened = open_index(index)
     folders = list(map(str, opened.paths))
 

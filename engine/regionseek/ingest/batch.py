@@ -1,8 +1,6 @@
 """The work that runs in a worker, on this machine or on a cluster: read, hash, decode and describe some files."""
 
-import ctypes
 import os
-import sys
 import time
 from collections.abc import Sequence
 from datetime import datetime
@@ -11,6 +9,7 @@ from typing import NamedTuple
 
 import cv2
 
+from regionseek import allocator
 from regionseek.content import check_file_size, content_id, streamed_content_id
 from regionseek.errors import MissingExtra, RegionseekError, UnreadableImage
 from regionseek.features.families import Family, describe, families
@@ -18,7 +17,6 @@ from regionseek.imaging import TooLargeForNow, decode
 
 BATCH_SECONDS = 1.0  # a worker hands back the rest of its batch after this, so that little is lost to a kill
 RETRY_ALWAYS = "always"
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 class Settings(NamedTuple):
@@ -60,10 +58,7 @@ Outcome = Described | Failed | RunAlone
 @cache
 def _tune_worker() -> None:
     cv2.setNumThreads(0)
-    # glibc would hand each image's arrays back to the system and fault them in again, a quarter of all the time.
-    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-        mallopt(_M_TRIM_THRESHOLD, 64 * 2**20)
-        mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
+    allocator.keep_freed_memory()
 
 
 def run_batch(jobs: Sequence[Job], settings: Settings) -> list[Outcome]:
