@@ -72,7 +72,7 @@ class Index:
         report = ingest(self.path, [path for group in paths for path in resolve_all(group)], settings)
         if settings.dry_run:
             return report
-        if report.decoded and report.images >= ranking.BOUNDED_ROWS:
+        if report.images - report.added < ranking.BOUNDED_ROWS <= report.images:
             ranking.compile_ahead()
         return replace(report, default_method=default_method(self._snapshot()))
 

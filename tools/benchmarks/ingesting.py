@@ -132,17 +132,24 @@ def refresh(work: Path, sizes: list[int]) -> Iterator[Row]:
         target = (f"at most {duration(allowed)}", bool(ours <= allowed)) if size > 1000 else ()
         yield Row(f"ingest with nothing changed, {size:,} files", duration(ours), baseline, "", *target)
 
+    added = Path(os.fsdecode(images), "added")
+    try:
+        _distinct_copies(photos()[:100], 100, added)
+        turns = [(*_grow_a_copy(work, folder), seconds(partial(baselines.walk, images))) for _ in range(3)]
+    finally:
+        shutil.rmtree(added)
+    taken, written, walk = np.median(turns, axis=0)
+    what, result = f"adding 100 images to {size:,}", f"{written / 1e6:.1f} MB written"
+    yield Row(what, duration(taken), f"walk {duration(walk)}", result, "the walk plus 2 s", bool(taken <= walk + 2))
+
+
+def _grow_a_copy(work: Path, index: Path) -> tuple[float, int]:
+    """Seconds, and bytes written."""
     with scratch(work) as place:
-        copy, added = linked_copy(folder, Path(place, "index")), Path(os.fsdecode(images), "added")
+        copy = linked_copy(index, Path(place, "index"))
         before = set(copy.glob("*/*"))
-        try:
-            _distinct_copies(photos()[:100], 100, added)
-            taken = run("ingest", "--index", copy)
-        finally:
-            shutil.rmtree(added)
-        written = sum(path.stat().st_size for path in set(copy.glob("*/*")) - before)
-        what, result = f"adding 100 images to {size:,}", f"{written / 1e6:.1f} MB written"
-        yield Row(what, duration(taken), f"walk {duration(walk)}", result, "the walk plus 2 s", bool(taken <= walk + 2))
+        taken = run("ingest", "--index", copy)
+        return taken, sum(path.stat().st_size for path in set(copy.glob("*/*")) - before)
 
 
 def upkeep(work: Path, sizes: list[int]) -> Iterator[Row]:

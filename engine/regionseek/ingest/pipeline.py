@@ -24,6 +24,8 @@ from regionseek.store.manifest import Manifest, NeuralModel, Root
 from regionseek.store.snapshot import Snapshot
 from regionseek.store.writer import Writer, open_writer, read_manifest
 
+LONG_WALK_FILES = 200_000
+
 
 def ingest(folder: Path, paths: Sequence[str], options: IngestOptions) -> IngestReport:
     started = time.monotonic()
@@ -40,13 +42,15 @@ def ingest(folder: Path, paths: Sequence[str], options: IngestOptions) -> Ingest
         with closing(executor), open_writer(folder, create=True) as writer:
             repaired = repair.drop_damaged(writer)
             writer.commit(neural=_neural_model(writer.manifest, options))
-            targets, contents, plan, ledger = _prepare(writer.snapshot, paths, options)
             max_pixels = options.max_pixels or writer.manifest.max_pixels
+            versions = {name: family.version for name, family in writer.snapshot.families.items()}
+            settings = Settings(versions, writer.manifest.neural_size, max_pixels or MAX_PIXELS, None)
+            if writer.snapshot.file_counts.images >= LONG_WALK_FILES:
+                executor.submit([], settings)  # the workers start on the cores that the walk leaves idle
+            targets, contents, plan, ledger = _prepare(writer.snapshot, paths, options)
             writer.commit(roots=plan.roots, next_root=targets.next_root)
             if model and len(plan.pending):
                 _prepare_model(options)
-            versions = {name: family.version for name, family in writer.snapshot.families.items()}
-            settings = Settings(versions, writer.manifest.neural_size, max_pixels or MAX_PIXELS, None)
             Intake(writer, contents, ledger, Dispatcher(executor, settings, options.timeout)).finish(plan, options)
             executor.stop()
             writer.commit(max_pixels=max_pixels, roots=_settled_roots(writer, targets))

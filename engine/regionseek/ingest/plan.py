@@ -85,7 +85,7 @@ def make_plan(snapshot: Snapshot, contents: KnownContents, targets: Targets, opt
     sizes = facts[rows, 0]
     distinct, counts = np.unique(sizes, return_counts=True)
     pending = {
-        "path": paths.take(rows),
+        "path": paths.filter(~unchanged & ~still_failing),
         "root": root_of[rows],
         **{fact: facts[rows, column] for column, fact in enumerate(FACTS)},
         "old_entry": old_entry[match[rows]],
