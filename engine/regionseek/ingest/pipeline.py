@@ -24,8 +24,6 @@ from regionseek.store.manifest import Manifest, NeuralModel, Root
 from regionseek.store.snapshot import Snapshot
 from regionseek.store.writer import Writer, open_writer, read_manifest
 
-LONG_WALK_FILES = 200_000
-
 
 def ingest(folder: Path, paths: Sequence[str], options: IngestOptions) -> IngestReport:
     started = time.monotonic()
@@ -45,8 +43,6 @@ def ingest(folder: Path, paths: Sequence[str], options: IngestOptions) -> Ingest
             max_pixels = options.max_pixels or writer.manifest.max_pixels
             versions = {name: family.version for name, family in writer.snapshot.families.items()}
             settings = Settings(versions, writer.manifest.neural_size, max_pixels or MAX_PIXELS, None)
-            if writer.snapshot.file_counts.images >= LONG_WALK_FILES:
-                executor.submit([], settings)  # the workers start on the cores that the walk leaves idle
             targets, contents, plan, ledger = _prepare(writer.snapshot, paths, options)
             writer.commit(roots=plan.roots, next_root=targets.next_root)
             if model and len(plan.pending):
