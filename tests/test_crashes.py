@@ -20,7 +20,8 @@ from scenes import save_scene
 
 # The real command, committing and merging so often that a kill is likely to land inside a write.
 HURRIED = """
-import sys
+import signal
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background shell hands it down ignored
 from regionseek import cli, index
 from regionseek.ingest import dispatch, intake, pipeline
 from regionseek.store import building, merging
