@@ -91,6 +91,8 @@ def server(work: Path, sizes: list[int]) -> Iterator[Row]:
     extra = float(np.median(np.subtract(through_http, direct)))
     what, result = "a search request, 100,000 images, against the Python call", f"{extra * 1000:.1f} ms more"
     yield Row(what, spread(through_http), spread(direct), result, "at most 15 ms more", extra <= 0.015)
+    if sizes[-1] < 1_000_000:  # the soak ingests the next 100,000 of the largest collection
+        return
     with scratch(work) as place:
         copy = linked_copy(folder, Path(place, "index"))
         soak = web.soak(copy, photos[:40], collection(work, 1_000_000) / "a1")

@@ -4,7 +4,7 @@ import fnmatch
 import os
 import re
 import stat
-from array import array
+import struct
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -22,14 +22,15 @@ SKIPPED_FOLDERS = frozenset(
 ) | {b"system volume information"}
 SKIPPED_FILES = frozenset({b"thumbs.db", b"desktop.ini"})
 _DOT = ord(".")
+_pack_facts = struct.Struct("4q").pack
 
 
 @dataclass
 class Listing:
-    """Files side by side with their facts: size, mtime, ctime and inode, four numbers a file."""
+    """Files side by side with their facts: size, mtime, ctime and inode, four int64 a file."""
 
     paths: list[bytes] = field(default_factory=list)
-    facts: array = field(default_factory=lambda: array("q"))
+    facts: bytearray = field(default_factory=bytearray)
     unlistable: list[bytes] = field(default_factory=list)
     dangling: list[bytes] = field(default_factory=list)  # links that lead nowhere
     mounts: list[bytes] = field(default_factory=list)
@@ -37,12 +38,11 @@ class Listing:
 
     def add(self, path: bytes, status: os.stat_result) -> None:
         self.paths.append(path)
-        known = len(self.facts)
         try:
-            self.facts.extend((status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino))
-        except OverflowError:  # some file systems report far-off times or 128-bit inodes
+            self.facts += _pack_facts(status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+        except struct.error:  # some file systems report far-off times or 128-bit inodes
             values = status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
-            self.facts[known:] = array("q", (value % 2**63 for value in values))
+            self.facts += _pack_facts(*(value % 2**63 for value in values))
 
 
 def has_image_name(name: bytes) -> bool:
