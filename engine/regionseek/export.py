@@ -92,7 +92,7 @@ def _column(snapshot: Snapshot, field: pa.Field, segment: Segment, rows: np.ndar
             roots = {root.number: as_text(root.path) for root in snapshot.manifest.roots}
             return [roots[number] for number in files["root"].to_pylist()]
         case "content_id":
-            return [row.tobytes().hex() for row in segment.column("content_id")[rows]]
+            return segment.hex_ids(rows)
         case "modified":
             return files["mtime_ns"].to_numpy() // 1000
         case "blocks":

@@ -34,7 +34,8 @@ def ingest(folder: Path, paths: Sequence[str], options: IngestOptions) -> Ingest
     if options.dry_run:
         report = _forecast(Snapshot(folder, replace(manifest, neural=model)), paths, options)
     else:
-        if model != manifest.neural or options.model:
+        prepared = model != manifest.neural or bool(options.model)
+        if prepared:
             _prepare_model(options)
         executor = ClusterExecutor(options.cluster) if options.cluster else LocalExecutor(options.workers)
         with closing(executor), open_writer(folder, create=True) as writer:
@@ -45,7 +46,7 @@ def ingest(folder: Path, paths: Sequence[str], options: IngestOptions) -> Ingest
             settings = Settings(versions, writer.manifest.neural_size, max_pixels or MAX_PIXELS, None)
             targets, contents, plan, ledger = _prepare(writer.snapshot, paths, options)
             writer.commit(roots=plan.roots, next_root=targets.next_root)
-            if model and len(plan.pending):
+            if model and not prepared and len(plan.pending):
                 _prepare_model(options)
             Intake(writer, contents, ledger, Dispatcher(executor, settings, options.timeout)).finish(plan, options)
             executor.stop()

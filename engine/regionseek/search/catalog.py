@@ -28,10 +28,10 @@ def images_at(part: Part, rows: np.ndarray) -> list[IndexedImage]:
     paths: list[list[str]] = [[] for _ in rows]
     for position, file in part.files.files_of(segment.column("content_number")[rows]):
         paths[position].append(os.fsdecode(file.path))
-    ids, widths, heights = (segment.column(name)[rows] for name in ("content_id", "width", "height"))
+    widths, heights = (segment.column(name)[rows] for name in ("width", "height"))
     return [
-        IndexedImage(content_id.tobytes().hex(), sorted(names), int(width), int(height))
-        for content_id, names, width, height in zip(ids, paths, widths, heights, strict=True)
+        IndexedImage(content_id, sorted(names), int(width), int(height))
+        for content_id, names, width, height in zip(segment.hex_ids(rows), paths, widths, heights, strict=True)
     ]
 
 

@@ -95,7 +95,7 @@ class Searcher:
         for part, rows, scores in ranking.kept():
             columns = [part.segment.column(name)[rows] for name in ("content_number", "width", "height")]
             columns += [scores.total, scores.terms.T, scores.windows]
-            ids = [row.tobytes().hex() for row in part.segment.column("content_id")[rows]]
+            ids = part.segment.hex_ids(rows)
             by_table[part.files] += zip(*(column.tolist() for column in columns), ids, strict=True)
         found: dict[tuple[float, bool, bytes, str], tuple] = {}
         for files, contents in by_table.items():

@@ -53,6 +53,9 @@ class Segment:
             self._columns[name] = as_bytes(values) if name == "content_id" else values.to_numpy()
         return self._columns[name]
 
+    def hex_ids(self, rows: np.ndarray) -> list[str]:
+        return [content_id.tobytes().hex() for content_id in self.column("content_id")[rows]]
+
     def rows_of(self, content_id: bytes) -> np.ndarray:
         halves, wanted = self.column("content_id").view("<u8"), np.frombuffer(content_id, "<u8")
         rows = np.flatnonzero(halves[:, 0] == wanted[0])
