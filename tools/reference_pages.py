@@ -9,12 +9,12 @@ from typing import Any
 import typer.main
 
 import regionseek
+from regionseek.catalog.images import IndexedImage
 from regionseek.cli import app
 from regionseek.evaluation import Evaluation, EvaluationOptions
 from regionseek.explanation import Explanation
 from regionseek.ingest.options import IngestOptions, IngestReport
 from regionseek.results import Batch
-from regionseek.search.catalog import IndexedImage
 from regionseek.search.hits import Answer, Stats
 from regionseek.search.options import SearchOptions
 from regionseek.status import RootStatus, Status
@@ -39,7 +39,7 @@ on stdout and nothing else) and `--quiet` (only problems). Progress and messages
 API_OPENING = """# Python API
 
 Made by `tools/reference`. `Index`, `Results`, `Hit`, `Indexed` and the errors are imported from `regionseek`; the
-other classes are keywords that methods take, or what they return. A `Source` is a path, bytes, an open file, a PIL
+other classes are keywords that methods take, or what they return. An `ImageInput` is a path, bytes, an open file, a PIL
 image, an RGB array, a content id, a `Hit` or an `Indexed`.
 """
 CLASSES = (

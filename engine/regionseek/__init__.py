@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from regionseek.index import Index
     from regionseek.results import Results
     from regionseek.search.hits import Hit
-    from regionseek.search.sources import Indexed
+    from regionseek.search.inputs import Indexed
 
 __version__ = "0.1.0"
 __all__ = [
@@ -33,7 +33,7 @@ __all__ = [
 ]
 
 # Loaded on first use, so that --help and ingest workers start without the search code.
-_LAZY = {"Index": "index", "Results": "results", "Hit": "search.hits", "Indexed": "search.sources"}
+_LAZY = {"Index": "index", "Results": "results", "Hit": "search.hits", "Indexed": "search.inputs"}
 
 
 def __getattr__(name: str) -> Any:

@@ -13,6 +13,20 @@ class UnreadableImage(RegionseekError):
     """A file or query is not an image that can be decoded."""
 
 
+class ImageUnavailable(UnreadableImage):
+    """No file holds an indexed image now: they are offline, or have changed since the ingest."""
+
+    def __init__(self, path: str, changed: bool) -> None:
+        super().__init__(path, changed)
+        self.path = path
+        self.changed = changed
+
+    def __str__(self) -> str:
+        if self.changed:
+            return f"{self.path} has changed since it was indexed; run regionseek ingest"
+        return f"{self.path} is offline; connect its drive, or run regionseek ingest if it is gone"
+
+
 class MissingExtra(RegionseekError):
     """An optional part of the package is not installed."""
 

@@ -8,19 +8,20 @@ from typing import Any, cast
 import numpy as np
 from PIL.PngImagePlugin import PngInfo
 
+from regionseek.boxes import Box
 from regionseek.errors import InvalidOption, MissingExtra, UnreadableImage
 from regionseek.features.families import SLOTS, Family, Scope
 from regionseek.features.grid import ALL_BLOCKS, window_box
 from regionseek.output import FIGURE_MARK, replacing
+from regionseek.parsing import parse_content_id
 from regionseek.paths import PathLike
 from regionseek.render.explanation_figure import draw
 from regionseek.render.findings import Findings, View, query_box
-from regionseek.search import distances, sources
+from regionseek.search import distances, inputs
 from regionseek.search.hits import Hit
-from regionseek.search.parsing import Box, parse_content_id
+from regionseek.search.inputs import ImageInput, Indexed
 from regionseek.search.query import Example
 from regionseek.search.searcher import Searcher
-from regionseek.search.sources import Indexed, Source
 from regionseek.store.segment import Segment
 
 
@@ -53,9 +54,9 @@ class _OneRow:
         return self.image.vectors[family.name][None, SLOTS[scope]]
 
 
-def explain(searcher: Searcher, query: Source, match: Source | None, output: PathLike | None) -> Explanation:
+def explain(searcher: Searcher, query: ImageInput, match: ImageInput | None, output: PathLike | None) -> Explanation:
     options = searcher.options
-    if sources.as_list(options.like) or sources.as_list(options.unlike):
+    if inputs.as_list(options.like) or inputs.as_list(options.unlike):
         raise InvalidOption("explain compares one query with one match; leave out like and unlike")
     example = searcher.example(query, searcher.box)
     box = query_box(query, searcher.box, options.matches_anywhere)
@@ -85,16 +86,16 @@ def explain(searcher: Searcher, query: Source, match: Source | None, output: Pat
     return explanation
 
 
-def _stored(searcher: Searcher, match: Source) -> tuple[Example, View]:
+def _stored(searcher: Searcher, match: ImageInput) -> tuple[Example, View]:
     """The match's vectors as an index holds them, whichever way the query is matched."""
     describer = replace(searcher.describer, anywhere=False, blocks=ALL_BLOCKS)
     if isinstance(match, Hit | Indexed):
         segment, row, files = searcher.corpus.locate(parse_content_id(match.content_id))
         name = match.path if isinstance(match, Hit) else os.fsdecode(files[0].path)
         return describer.from_row(name, segment, row), _view(searcher, match)
-    picture, content_id = sources.read(match, max_pixels=searcher.corpus.max_pixels)
+    picture, content_id = inputs.read(match, max_pixels=searcher.corpus.max_pixels)
     view = View(picture.width, picture.height, picture.pixels)
-    return describer.from_pixels(sources.name_of(match), content_id, picture.pixels), view
+    return describer.from_pixels(inputs.name_of(match), content_id, picture.pixels), view
 
 
 def _compare(searcher: Searcher, findings: Findings, example: Example, match: Example, view: View) -> Findings:
@@ -115,18 +116,18 @@ def _compare(searcher: Searcher, findings: Findings, example: Example, match: Ex
     )
 
 
-def _view(searcher: Searcher, source: Source, box: Box | None = None) -> View:
+def _view(searcher: Searcher, source: ImageInput, box: Box | None = None) -> View:
     """An indexed image has no pixels if its files are offline, or have changed since its vectors were made."""
     max_pixels = searcher.corpus.max_pixels
     if not isinstance(source, Hit | Indexed):
-        picture, _ = sources.read(source, max_pixels=max_pixels)
-        part = sources.read(source, box, max_pixels)[0].pixels if box else None
+        picture, _ = inputs.read(source, max_pixels=max_pixels)
+        part = inputs.read(source, box, max_pixels)[0].pixels if box else None
         return View(picture.width, picture.height, picture.pixels, part)
     wanted = parse_content_id(source.content_id)
     segment, row, files = searcher.corpus.locate(wanted)
     for path in (os.fsdecode(file.path) for file in files):
         try:
-            if sources.read(path, max_pixels=max_pixels)[1] == wanted:
+            if inputs.read(path, max_pixels=max_pixels)[1] == wanted:
                 return _view(searcher, path, box)
         except (UnreadableImage, MissingExtra):
             continue

@@ -8,16 +8,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from regionseek.catalog import images
+from regionseek.catalog.corpus import Corpus
+from regionseek.catalog.filters import Filters
 from regionseek.errors import InvalidOption, RegionseekError
 from regionseek.output import replacing
+from regionseek.parsing import parse_content_id, positive_integer
 from regionseek.paths import PathLike, path_list, resolve, resolve_all
 from regionseek.results import Batch, Results
-from regionseek.search import catalog, ranking
-from regionseek.search.corpus import Corpus
+from regionseek.search import ranking
+from regionseek.search.inputs import ImageInput, Indexed, as_list, normalised
 from regionseek.search.options import SearchOptions
-from regionseek.search.parsing import parse_content_id, positive_integer
 from regionseek.search.searcher import Searcher
-from regionseek.search.sources import Indexed, Source, as_list, normalised
 from regionseek.store.snapshot import Reader, Snapshot
 
 if TYPE_CHECKING:
@@ -60,7 +62,7 @@ class Index:
         return self._readers[self.paths.index(self.path)].snapshot()
 
     def _corpus(self, under: PathLike | Sequence[PathLike] | None = None) -> Corpus:
-        return Corpus(self._snapshots(), SearchOptions(under=under))
+        return Corpus(self._snapshots(), Filters(under=under))
 
     def ingest(self, *paths: PathLike | Iterable[PathLike], **options: Any) -> IngestReport:
         """Add folders as roots, or single files; with none, refresh all roots. Takes the fields of `IngestOptions`."""
@@ -76,7 +78,7 @@ class Index:
             ranking.compile_ahead()
         return replace(report, default_method=default_method(self._snapshot()))
 
-    def search(self, query: Source | Sequence[Source] | None = None, k: int = 20, **options: Any) -> Results:
+    def search(self, query: ImageInput | Sequence[ImageInput] | None = None, k: int = 20, **options: Any) -> Results:
         """The k nearest images to a path, bytes, a PIL image, an RGB array or a hit; or to each of a list or folder.
 
         Takes `id`, one or more content ids to use as queries, and the fields of `SearchOptions`.
@@ -85,7 +87,7 @@ class Index:
 
     def search_batch(
         self,
-        query: Source | Sequence[Source] | None = None,
+        query: ImageInput | Sequence[ImageInput] | None = None,
         k: int = 20,
         *,
         id: str | Sequence[str] = (),
@@ -104,7 +106,7 @@ class Index:
         return Batch(Searcher(self._snapshots(), settings), sources, forgiving)
 
     def explain(
-        self, query: Source, match: Source | None = None, output: PathLike | None = None, **options: Any
+        self, query: ImageInput, match: ImageInput | None = None, output: PathLike | None = None, **options: Any
     ) -> Explanation:
         """Why a query selects its blocks and how far each is from a match's; drawn to a .png if `output` is given."""
         from regionseek.explanation import explain
@@ -131,13 +133,13 @@ class Index:
             snapshot.require_no_gaps()
         return find_duplicates(corpus)
 
-    def image(self, content_id: str) -> catalog.IndexedImage:
+    def image(self, content_id: str) -> images.IndexedImage:
         """The paths and size of the image with a content id."""
-        return catalog.look_up(self._corpus(), parse_content_id(content_id))
+        return images.look_up(self._corpus(), parse_content_id(content_id))
 
-    def sample(self, count: int, under: PathLike | None = None, seed: int | None = None) -> list[catalog.IndexedImage]:
+    def sample(self, count: int, under: PathLike | None = None, seed: int | None = None) -> list[images.IndexedImage]:
         """Some images of the collection, drawn at random."""
-        return catalog.sample(self._corpus(under), positive_integer("count", count), seed)
+        return images.sample(self._corpus(under), positive_integer("count", count), seed)
 
     def serve(
         self,
@@ -214,11 +216,11 @@ class Index:
             return relocate(writer, old, resolve(new))
 
 
-def _expanded(source: Source) -> Sequence[Source]:
+def _expanded(source: ImageInput) -> Sequence[ImageInput]:
     if not isinstance(source, str | os.PathLike) or not os.path.isdir(os.path.expanduser(source)):
         return [source]
     from regionseek.ingest.walk import images_in
 
-    if images := images_in(resolve(source)):
-        return images
+    if found := images_in(resolve(source)):
+        return found
     raise RegionseekError(f"the folder {source} holds no image that can be read")

@@ -14,7 +14,7 @@ from regionseek import Index
 from regionseek.features.frame import Frame
 from regionseek.features.grid import ALL_BLOCKS
 from regionseek.features.selection import block_areas, relevant_objects, salient_blocks
-from regionseek.search.sources import read
+from regionseek.search.inputs import read
 
 METHODS = ("srob", "regions")
 PROPORTIONAL = "proportional (SROB)"

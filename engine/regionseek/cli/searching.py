@@ -17,7 +17,7 @@ from regionseek.paths import printable, read_list
 if TYPE_CHECKING:
     from regionseek.results import Batch
     from regionseek.search.hits import Answer
-    from regionseek.search.sources import Source
+    from regionseek.search.inputs import ImageInput
 
 QUERIES = "Queries"
 EFFORT = "How it is found"
@@ -96,7 +96,7 @@ def search(
     if hasattr(signal, "SIGPIPE"):  # end as other tools do when the reader, such as head, has had enough
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     opened = shared.open_index(index)
-    sources: list[Source] = [sys.stdin.buffer.read() if query == "-" else query for query in queries or ()]
+    sources: list[ImageInput] = [sys.stdin.buffer.read() if query == "-" else query for query in queries or ()]
     batch = opened.search_batch(
         sources + list(read_list(from_list) if from_list else ()),
         k,

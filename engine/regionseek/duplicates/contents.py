@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regionseek.search.catalog import images_at
-from regionseek.search.corpus import Corpus, Part
+from regionseek.catalog.corpus import Corpus, SegmentView
+from regionseek.catalog.images import images_at
 
 LOSSLESS_FORMATS = ("BMP", "PNG", "PPM", "RAW", "TIFF")
 
@@ -21,7 +21,7 @@ class Contents:
     taken: np.ndarray
     png: np.ndarray
     file_counts: np.ndarray
-    parts: list[Part]
+    parts: list[SegmentView]
     ranks: list[np.ndarray]  # for each part, of its allowed rows; a content may be in several indexes
 
     def paths(self, wanted: np.ndarray) -> dict[int, set[str]]:
@@ -35,8 +35,8 @@ class Contents:
 
 
 def load_contents(corpus: Corpus) -> Contents:
-    def gathered(values: Callable[[Part], np.ndarray]) -> np.ndarray:
-        return np.concatenate([values(part)[part.allowed] for part in corpus.parts])
+    def gathered(values: Callable[[SegmentView], np.ndarray]) -> np.ndarray:
+        return np.concatenate([values(part)[part.allowed] for part in corpus.views])
 
     def column(name: str) -> np.ndarray:
         return gathered(lambda part: part.segment.column(name))
@@ -49,17 +49,17 @@ def load_contents(corpus: Corpus) -> Contents:
     rank_of_row, rows = np.argsort(order)[content_of_row], firsts[order]
 
     family = corpus.family("miniature")
-    ranks = np.split(rank_of_row, np.cumsum([np.count_nonzero(part.allowed) for part in corpus.parts])[:-1])
+    ranks = np.split(rank_of_row, np.cumsum([np.count_nonzero(part.allowed) for part in corpus.views])[:-1])
     miniatures = np.empty((len(rows), family.dimensions), np.uint8)
-    for part, places in zip(corpus.parts, ranks, strict=True):
+    for part, places in zip(corpus.views, ranks, strict=True):
         miniatures[places] = part.segment.stored(family, np.flatnonzero(part.allowed))[:, 0]
 
-    held = {files: np.sort(files.content_numbers()) for files in {part.files for part in corpus.parts}}
+    held = {files: np.sort(files.content_numbers()) for files in {part.files for part in corpus.views}}
 
-    def files_per_row(part: Part) -> np.ndarray:
+    def files_per_row(part: SegmentView) -> np.ndarray:
         numbers = part.segment.column("content_number")
         return held[part.files].searchsorted(numbers, "right") - held[part.files].searchsorted(numbers, "left")
 
     file_counts = np.bincount(rank_of_row, gathered(files_per_row))
     facts = width[rows], height[rows], column("taken")[rows], formats[rows] == "PNG"
-    return Contents(miniatures, *facts, file_counts, corpus.parts, ranks)
+    return Contents(miniatures, *facts, file_counts, corpus.views, ranks)

@@ -6,15 +6,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from regionseek.catalog.corpus import Corpus
 from regionseek.duplicates.contents import Contents, load_contents
 from regionseek.duplicates.likeness import RADIUS, are_copies
 from regionseek.duplicates.neighbours import near_pairs
-from regionseek.search.corpus import Corpus
 
 
 def find_duplicates(corpus: Corpus) -> list[list[str]]:
     """Groups of paths, each with its best copy first, in the order of those paths."""
-    if not corpus.parts:
+    if not corpus.views:
         return []
     contents = load_contents(corpus)
     pairs = near_pairs(contents.miniatures, RADIUS)

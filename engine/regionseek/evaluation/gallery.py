@@ -5,8 +5,8 @@ from bisect import bisect_left, bisect_right
 
 import numpy as np
 
+from regionseek.catalog.corpus import Corpus
 from regionseek.features.selection import PAPER_THRESHOLDS
-from regionseek.search.corpus import Corpus
 from regionseek.search.distances import score
 from regionseek.search.query import Example, Query
 from regionseek.search.searcher import Searcher
@@ -18,10 +18,10 @@ class Gallery:
     """Files are numbered in order of path, which is the order of a search among equal distances."""
 
     def __init__(self, corpus: Corpus) -> None:
-        self._parts = [(part.segment, np.flatnonzero(part.allowed)) for part in corpus.parts]
+        self._parts = [(part.segment, np.flatnonzero(part.allowed)) for part in corpus.views]
         self._starts = np.cumsum([0, *(len(rows) for _, rows in self._parts)])
         found: dict[tuple[bytes, bytes], int] = {}
-        for part, (segment, rows), start in zip(corpus.parts, self._parts, self._starts.tolist(), strict=False):
+        for part, (segment, rows), start in zip(corpus.views, self._parts, self._starts.tolist(), strict=False):
             ids = segment.column("content_id")[rows]
             for position, file in part.files.files_of(segment.column("content_number")[rows]):
                 found.setdefault((file.path, ids[position].tobytes()), start + position)

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from regionseek.errors import InvalidOption
+from regionseek.parsing import positive_integer
 from regionseek.paths import PathLike
 from regionseek.search.options import SearchOptions
-from regionseek.search.parsing import positive_integer
 
 _AS_IN_SEARCH = ("weights", "blocks", "alpha", "beta", "tau", "anywhere", "under", "exclude_self")
 

@@ -6,16 +6,16 @@ from typing import TypeVar
 
 import numpy as np
 
+from regionseek.catalog.corpus import Corpus
 from regionseek.errors import InvalidOption, MissingExtra, RegionseekError, UnreadableImage
 from regionseek.evaluation.gallery import Gallery
 from regionseek.evaluation.labels import file_labels, folder_labels
 from regionseek.evaluation.metrics import WEIGHTED_DEPTH
 from regionseek.evaluation.options import EvaluationOptions
 from regionseek.paths import read_list, resolve_all
-from regionseek.search.corpus import Corpus
 from regionseek.search.query import Example
 from regionseek.search.searcher import Searcher
-from regionseek.search.threads import map_in_order
+from regionseek.threads import map_in_order
 
 Outcome = TypeVar("Outcome")
 UNLABELLED = -1

@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass
 
+from ..boxes import Box
 from ..errors import InvalidOption, RegionseekError, UnreadableImage
 
 WORKING_SIDE = 384
 # The largest pixel-shift photos have 400 megapixels, and an A4 scan at 2,400 dpi has 557.
 MAX_PIXELS = 600_000_000
-
-Box = tuple[int, int, int, int]
 
 
 class TooLargeForNow(RegionseekError):

@@ -13,6 +13,7 @@ import psutil
 
 from regionseek.errors import RegionseekError
 from regionseek.ingest.batch import Failed, Job, Outcome, Settings, run_batch
+from regionseek.threads import core_count
 
 WORKER_MEMORY = 2**30
 SINGLE_THREADED = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1")
@@ -58,7 +59,7 @@ def _prepare_worker(parent: int) -> None:
 
 class LocalExecutor:
     def __init__(self, workers: int | None) -> None:
-        self.workers = workers or loky.cpu_count()
+        self.workers = workers or core_count()
         self.worker_memory = min(WORKER_MEMORY, psutil.virtual_memory().total // 2 // self.workers)
         self._pool: Any = None
 

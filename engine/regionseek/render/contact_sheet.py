@@ -8,15 +8,15 @@ from functools import lru_cache, partial
 from importlib.resources import files
 from typing import BinaryIO
 
+from regionseek.boxes import Box
 from regionseek.errors import MissingExtra, UnreadableImage
 from regionseek.features.grid import ALL_BLOCKS
 from regionseek.paths import printable
 from regionseek.render.findings import HIGHLIGHT, TERM_COLORS, compared_text, query_box
 from regionseek.render.thumbnails import Thumbnail, thumbnail
 from regionseek.search.hits import Answer, Hit, shares
-from regionseek.search.parsing import Box
-from regionseek.search.sources import Indexed, Pixels
-from regionseek.search.threads import map_in_order
+from regionseek.search.inputs import Indexed, Pixels
+from regionseek.threads import map_in_order
 
 PAGE_SIDE = 320
 NOTEBOOK_SIDE = 224

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from regionseek.boxes import Box
 from regionseek.search.hits import Hit
-from regionseek.search.parsing import Box
-from regionseek.search.sources import Indexed, Source
+from regionseek.search.inputs import ImageInput, Indexed
 
 HIGHLIGHT = "#ffd23f"
 # By a term's position in its method; from the palette of Okabe and Ito, which colour-blind readers can tell apart.
@@ -51,6 +51,6 @@ def compared_text(blocks: tuple[int, ...], fallback: bool, box: Box | None) -> s
     return f"box {','.join(map(str, box))} matched anywhere" if box else "matched anywhere"
 
 
-def query_box(source: Source, box: Box | None, anywhere: bool) -> Box | None:
+def query_box(source: ImageInput, box: Box | None, anywhere: bool) -> Box | None:
     """A hit that is used as a query brings its own box."""
     return box or (source.box if anywhere and isinstance(source, Hit | Indexed) else None)

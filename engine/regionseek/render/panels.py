@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from regionseek.boxes import Box
 from regionseek.features.grid import cell_slices
 from regionseek.render.findings import HIGHLIGHT, View
-from regionseek.search.parsing import Box
 
 SIDE = 360
 SHORTEST_SIDE = 96  # a panorama is stretched until three labels fit across it

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from PIL import Image
 
-from regionseek.search import sources
+from regionseek.search import inputs
 
 
 class Thumbnail(NamedTuple):
@@ -14,9 +14,9 @@ class Thumbnail(NamedTuple):
     height: int
 
 
-def thumbnail(source: sources.Pixels, side: int) -> Thumbnail:
+def thumbnail(source: inputs.Pixels, side: int) -> Thumbnail:
     """At most `side` pixels long. Raises UnreadableImage or MissingExtra, as for a file that is offline."""
-    picture, _ = sources.read(source, side=side)
+    picture, _ = inputs.read(source, side=side)
     jpeg = io.BytesIO()
     Image.fromarray(picture.pixels).save(jpeg, "JPEG", quality=82)
     return Thumbnail(jpeg.getvalue(), picture.width, picture.height)

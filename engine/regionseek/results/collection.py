@@ -12,9 +12,9 @@ from regionseek.output import replacing
 from regionseek.paths import PathLike
 from regionseek.results.rows import TABLE_WRITERS, result_row, result_schema
 from regionseek.search.hits import Answer, Hit, Stats
+from regionseek.search.inputs import ImageInput, name_of
 from regionseek.search.searcher import Searcher
-from regionseek.search.sources import Source, name_of
-from regionseek.search.threads import map_in_order
+from regionseek.threads import map_in_order
 
 SUFFIXES = (*TABLE_WRITERS, ".html")
 
@@ -68,7 +68,7 @@ class Results(Sequence[Hit]):
 class Batch:
     """Answers queries as it is iterated, on all cores and in order, holding only a few at a time."""
 
-    def __init__(self, searcher: Searcher, sources: Sequence[Source], forgiving: bool) -> None:
+    def __init__(self, searcher: Searcher, sources: Sequence[ImageInput], forgiving: bool) -> None:
         self.method = searcher.method
         self.weights = {term.label: term.weight for term in searcher.terms}
         self.notes = searcher.notes
@@ -92,7 +92,7 @@ class Batch:
         if len(self.failures) == len(self):
             raise UnreadableImage(f"no query could be used; the first: {self.failures[0]}")
 
-    def _answer(self, source: Source) -> tuple[Answer, Stats] | str:
+    def _answer(self, source: ImageInput) -> tuple[Answer, Stats] | str:
         try:
             example, hits, stats = self._searcher.search(source, parallel=len(self) == 1)
         except (UnreadableImage, MissingExtra, InvalidOption) as error:

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from regionseek.catalog.corpus import SegmentView
 from regionseek.features.families import Scope
-from regionseek.search.corpus import Part
 from regionseek.search.query import Query
 
 
-def nominate(query: Query, parts: Sequence[Part], count: int, first_rows: int | None = None) -> list[np.ndarray]:
+def nominate(query: Query, parts: Sequence[SegmentView], count: int, first_rows: int | None = None) -> list[np.ndarray]:
     """For each part, the rows among the `count` nearest to a liked example in any family."""
     scope: Scope = "blocks" if query.anywhere else "whole"
     nominated = [np.zeros(len(part.allowed[:first_rows]), bool) for part in parts]

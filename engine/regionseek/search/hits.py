@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from regionseek.search.parsing import Box
+from regionseek.boxes import Box
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,12 +7,12 @@ from functools import cached_property
 
 import numpy as np
 
+from regionseek.boxes import Box
 from regionseek.features.families import SLOTS, Family
 from regionseek.features.frame import Frame
 from regionseek.features.grid import ALL_BLOCKS, FIRST_LARGE_WINDOW, WINDOW_BLOCKS, WINDOWS, nearest_window
 from regionseek.features.selection import Thresholds, salient_blocks
 from regionseek.search.methods import Term
-from regionseek.search.parsing import Box
 from regionseek.store.segment import Segment
 
 

@@ -9,14 +9,14 @@ from importlib import import_module
 
 import numpy as np
 
+from regionseek.catalog.corpus import SegmentView
 from regionseek.search.bounding import fill_bounds, sketches_for
 from regionseek.search.candidates import nominate
-from regionseek.search.corpus import Part
 from regionseek.search.distances import Scores, score
 from regionseek.search.hits import Stats
 from regionseek.search.query import Query
-from regionseek.search.threads import run_all
 from regionseek.sketch.encoding import TILE
+from regionseek.threads import run_all
 
 BOUNDED_ROWS = 16_384  # below this, one scan is over before the compiled sweep has loaded
 NOMINATING_ROWS = 1024
@@ -51,25 +51,27 @@ class Ranking:
         self._stats = stats
         self._parallel = parallel
         self._nearest = np.empty(0)
-        self._kept: list[tuple[Part, np.ndarray, Scores]] = []
+        self._kept: list[tuple[SegmentView, np.ndarray, Scores]] = []
         self._lock = threading.Lock()
 
-    def kept(self) -> Iterator[tuple[Part, np.ndarray, Scores]]:
+    def kept(self) -> Iterator[tuple[SegmentView, np.ndarray, Scores]]:
         for part, rows, scores in self._kept:
             if scores.total.min() <= self.threshold:
                 yield part, *self._within_threshold(rows, scores)
 
-    def scan(self, parts: Sequence[Part]) -> None:
+    def scan(self, parts: Sequence[SegmentView]) -> None:
         self._score([(part, np.flatnonzero(part.allowed)) for part in parts])
 
-    def rerank_candidates(self, parts: Sequence[Part], count: int, first_rows: int | None = None) -> list[np.ndarray]:
+    def rerank_candidates(
+        self, parts: Sequence[SegmentView], count: int, first_rows: int | None = None
+    ) -> list[np.ndarray]:
         with timed(self._stats, "nominate"):
             nominated = nominate(self._query, parts, count, first_rows) if parts else []
         self._stats.nominated += sum(map(len, nominated))
         self._score(list(zip(parts, nominated, strict=True)))
         return nominated
 
-    def search(self, parts: Sequence[Part]) -> None:
+    def search(self, parts: Sequence[SegmentView]) -> None:
         """Nominate for a first threshold, bound every image, and score those that could still reach it."""
         large = sum(part.segment.rows for part in parts) >= BOUNDED_ROWS
         bounded = {part: found for part in parts if large and (found := sketches_for(self._query, part.segment))}
@@ -83,7 +85,7 @@ class Ranking:
             starts = np.cumsum([0, *(-(-part.segment.rows // TILE) * TILE for part in parts)])
             bounds = np.empty(starts[-1], np.float32)
 
-            def sweep(part: Part, start: int, out: np.ndarray) -> None:
+            def sweep(part: SegmentView, start: int, out: np.ndarray) -> None:
                 fill_bounds(self._query, bounded[part], start, out)
                 allowed = part.allowed[start : start + len(out)]
                 # NaN compares false with every limit, the infinite one too.
@@ -100,7 +102,7 @@ class Ranking:
             bounds[nominated] = np.nan
         self._score_survivors(parts, starts, bounds)
 
-    def _score_survivors(self, parts: Sequence[Part], starts: np.ndarray, bounds: np.ndarray) -> None:
+    def _score_survivors(self, parts: Sequence[SegmentView], starts: np.ndarray, bounds: np.ndarray) -> None:
         """In growing rounds, lowest bounds first: each round lowers the threshold that the rest must reach."""
         sample = np.sort(bounds[::SAMPLE_STEP])
         margin = ROUNDING * sum(term.weight for term in self._query.terms)
@@ -117,7 +119,7 @@ class Ranking:
                 return
             wanted *= ROUND_GROWTH
 
-    def _score(self, work: list[tuple[Part, np.ndarray]]) -> None:
+    def _score(self, work: list[tuple[SegmentView, np.ndarray]]) -> None:
         with timed(self._stats, "score"):
             tasks = [
                 partial(self._offer, part, rows[start : start + SCORE_ROWS])
@@ -129,7 +131,7 @@ class Ranking:
             # Threads on small tasks would mostly wait for each other's hold on the GIL.
             run_all(tasks, self._parallel and count > SCORE_ROWS // 2)
 
-    def _offer(self, part: Part, rows: np.ndarray) -> None:
+    def _offer(self, part: SegmentView, rows: np.ndarray) -> None:
         scores = score(self._query, part.segment, rows)
         close = scores.total[scores.total <= self.threshold]
         if len(close):

@@ -7,18 +7,19 @@ from dataclasses import replace
 
 import numpy as np
 
+from regionseek import parsing
+from regionseek.boxes import Box
+from regionseek.catalog.corpus import Corpus
 from regionseek.errors import InvalidOption, RegionseekError, UnreadableImage
 from regionseek.features.grid import window_box
 from regionseek.features.selection import PAPER_THRESHOLDS
-from regionseek.search import parsing, sources
-from regionseek.search.corpus import Corpus
+from regionseek.search import inputs
 from regionseek.search.hits import Hit, Stats
+from regionseek.search.inputs import ImageInput, Indexed
 from regionseek.search.methods import weighted_terms
 from regionseek.search.options import SearchOptions
-from regionseek.search.parsing import Box
 from regionseek.search.query import Describer, Example, Query
 from regionseek.search.ranking import Ranking, timed
-from regionseek.search.sources import Indexed, Source
 from regionseek.store.file_table import FileTable
 from regionseek.store.snapshot import Snapshot
 
@@ -42,15 +43,15 @@ class Searcher:
         self.describer = Describer(self.families, options.matches_anywhere, blocks, options.thresholds)
         self.box = None if options.box is None else parsing.parse_box(options.box)
         self._ceiling = parsing.parse_distance(options.max_distance)
-        self._liked = [self.example(source) for source in sources.as_list(options.like)]
-        self._unliked = [self.example(source) for source in sources.as_list(options.unlike)]
+        self._liked = [self.example(source) for source in inputs.as_list(options.like)]
+        self._unliked = [self.example(source) for source in inputs.as_list(options.unlike)]
 
-    def example(self, source: Source, box: Box | None = None) -> Example:
+    def example(self, source: ImageInput, box: Box | None = None) -> Example:
         if isinstance(source, Hit):
             return replace(self.example(Indexed(source.content_id, source.box), box), name=source.path)
         if not isinstance(source, Indexed):
-            picture, content_id = sources.read(source, box, self.corpus.max_pixels)
-            return self.describer.from_pixels(sources.name_of(source), content_id, picture.pixels)
+            picture, content_id = inputs.read(source, box, self.corpus.max_pixels)
+            return self.describer.from_pixels(inputs.name_of(source), content_id, picture.pixels)
         segment, row, files = self.corpus.locate(parsing.parse_content_id(source.content_id))
         paths = [os.fsdecode(file.path) for file in files]
         if box is None and self.options.thresholds == PAPER_THRESHOLDS:
@@ -68,7 +69,7 @@ class Searcher:
         examples += [(example, -UNLIKE_SHARE / len(self._unliked)) for example in self._unliked]
         return Query(self.terms, self.families, tuple(examples), self.options.matches_anywhere)
 
-    def search(self, source: Source, parallel: bool = True) -> tuple[Example, list[Hit], Stats]:
+    def search(self, source: ImageInput, parallel: bool = True) -> tuple[Example, list[Hit], Stats]:
         stats = Stats()
         with timed(stats, "describe"):
             example = self.example(source, self.box)
@@ -76,7 +77,7 @@ class Searcher:
 
     def hits(self, example: Example, stats: Stats, parallel: bool = True) -> list[Hit]:
         options, query = self.options, self.query(example)
-        parts = self.corpus.without(example.content_id) if options.exclude_self else self.corpus.parts
+        parts = self.corpus.without(example.content_id) if options.exclude_self else self.corpus.views
         stats.images = sum(int(np.count_nonzero(part.allowed)) for part in parts)
         # A file that is in several indexes is reported once, so each index may have to supply all k.
         ranking = Ranking(query, options.k * len(self.corpus.snapshots), self._ceiling, stats, parallel)

@@ -1,6 +1,6 @@
 """What one request, and all of them together, may cost."""
 
-from regionseek.search.threads import CORES
+from regionseek.threads import core_count
 
 MAX_HITS = 1000
 MAX_EXAMPLES = 16  # of likes, and again of unlikes
@@ -12,5 +12,5 @@ MAX_UPLOAD_DECODING_BYTES = 1_000_000_000
 UPLOAD_SECONDS = 120
 UPLOADS_AT_ONCE = 16
 
-THREADS = max(2, min(CORES, 4))  # for searches, and as many again for thumbnails
+THREADS = max(2, min(core_count(), 4))  # for searches, and as many again for thumbnails
 THUMBNAIL_CACHE_BYTES = 32_000_000

@@ -6,11 +6,11 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 
+from regionseek.catalog.images import IndexedImage
 from regionseek.errors import InvalidOption
 from regionseek.index import Index
 from regionseek.paths import as_text
 from regionseek.render.thumbnails import thumbnail
-from regionseek.search.catalog import IndexedImage
 from regionseek.web import limits, schemas
 from regionseek.web.collection import Collection
 from regionseek.web.searching import indexed, search

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from regionseek.search.parsing import Box
+from regionseek.boxes import Box
 from regionseek.web.limits import MAX_EXAMPLES, MAX_HITS, MAX_TEXT
 
 Text = Annotated[str, Field(max_length=MAX_TEXT)]

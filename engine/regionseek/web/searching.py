@@ -5,11 +5,11 @@ import io
 from fastapi import Response
 
 from regionseek.index import Index
+from regionseek.parsing import parse_box
 from regionseek.results import Results
 from regionseek.results.rows import TABLE_WRITERS, json_row, result_schema
 from regionseek.search.hits import shares
-from regionseek.search.parsing import parse_box
-from regionseek.search.sources import Indexed
+from regionseek.search.inputs import Indexed
 from regionseek.web import schemas
 from regionseek.web.collection import Collection
 

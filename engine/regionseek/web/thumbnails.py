@@ -5,10 +5,10 @@ import threading
 from collections import OrderedDict
 from contextlib import suppress
 
+from regionseek.catalog.images import IndexedImage
 from regionseek.content import streamed_content_id
 from regionseek.errors import RegionseekError
 from regionseek.render.thumbnails import thumbnail
-from regionseek.search.catalog import IndexedImage
 
 
 class Thumbnails:

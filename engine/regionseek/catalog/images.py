@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regionseek.search.corpus import Corpus, Part
+from regionseek.catalog.corpus import Corpus, SegmentView
 
 
 @dataclass(frozen=True)
@@ -22,11 +22,11 @@ def look_up(corpus: Corpus, content_id: bytes) -> IndexedImage:
     return IndexedImage(content_id.hex(), [os.fsdecode(file.path) for file in files], *size)
 
 
-def images_at(part: Part, rows: np.ndarray) -> list[IndexedImage]:
-    """With the files that pass the part's filters."""
-    segment = part.segment
+def images_at(view: SegmentView, rows: np.ndarray) -> list[IndexedImage]:
+    """With the files that pass the view's filters."""
+    segment = view.segment
     paths: list[list[str]] = [[] for _ in rows]
-    for position, file in part.files.files_of(segment.column("content_number")[rows]):
+    for position, file in view.files.files_of(segment.column("content_number")[rows]):
         paths[position].append(os.fsdecode(file.path))
     widths, heights = (segment.column(name)[rows] for name in ("width", "height"))
     return [
@@ -37,12 +37,12 @@ def images_at(part: Part, rows: np.ndarray) -> list[IndexedImage]:
 
 def sample(corpus: Corpus, count: int, seed: int | None) -> list[IndexedImage]:
     random = np.random.default_rng(seed)
-    rows = [np.flatnonzero(part.allowed) for part in corpus.parts]
+    rows = [np.flatnonzero(view.allowed) for view in corpus.views]
     sizes = np.array(list(map(len, rows)), np.int64)
     counts = random.multivariate_hypergeometric(sizes, min(count, sizes.sum()))
     images = [
         image
-        for part, allowed, wanted in zip(corpus.parts, rows, counts, strict=True)
-        for image in images_at(part, random.choice(allowed, wanted, replace=False))
+        for view, allowed, wanted in zip(corpus.views, rows, counts, strict=True)
+        for image in images_at(view, random.choice(allowed, wanted, replace=False))
     ]
     return [images[position] for position in random.permutation(len(images))]

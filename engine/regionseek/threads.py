@@ -1,4 +1,4 @@
-"""The threads that searches share. The compiled loops, OpenCV and FAISS all release the GIL."""
+"""The number of cores, and the threads that searches share. Numba, OpenCV and FAISS all release the GIL."""
 
 import os
 from collections import deque
@@ -7,15 +7,21 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from typing import TypeVar
 
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
 @cache
+def core_count() -> int:
+    """The cores that this process may use, by its affinity and its container's quota."""
+    import loky  # late, since a search of a small index starts no thread
+
+    return loky.cpu_count()
+
+
+@cache
 def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(CORES, "regionseek")
+    return ThreadPoolExecutor(core_count(), "regionseek")
 
 
 if hasattr(os, "register_at_fork"):  # a forked child inherits the pool but not its threads
@@ -30,7 +36,9 @@ def run_all(tasks: Sequence[Callable[[], object]], parallel: bool) -> None:
         for task in remaining:
             task()
 
-    helpers = [_pool().submit(work) for _ in range(min(CORES, len(tasks)) - 1 if parallel else 0)]
+    helpers = [
+        _pool().submit(work) for _ in range(min(core_count(), len(tasks)) - 1 if parallel and len(tasks) > 1 else 0)
+    ]
     work()
     for helper in helpers:
         if not helper.cancel():
@@ -43,7 +51,7 @@ def map_in_order(function: Callable[[Item], Result], items: Iterable[Item]) -> I
     try:
         for item in items:
             running.append(_pool().submit(function, item))
-            if len(running) > 4 * CORES:
+            if len(running) > 4 * core_count():
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()

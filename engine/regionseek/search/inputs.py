@@ -9,12 +9,13 @@ from typing import cast
 import numpy as np
 from PIL import Image
 
-from regionseek.content import check_file_size, content_id
+from regionseek.boxes import Box
+from regionseek.content import content_id, read_file
 from regionseek.errors import InvalidOption, UnreadableImage
 from regionseek.imaging import MAX_PIXELS, WORKING_SIDE, Picture, decode
+from regionseek.parsing import is_content_id
 from regionseek.paths import PathLike, resolve
 from regionseek.search.hits import Hit
-from regionseek.search.parsing import Box, is_content_id
 
 
 @dataclass(frozen=True)
@@ -26,10 +27,10 @@ class Indexed:
 
 
 Pixels = PathLike | bytes | Image.Image | np.ndarray
-Source = Pixels | Indexed | Hit
+ImageInput = Pixels | Indexed | Hit
 
 
-def normalised(source: Source) -> Source:
+def normalised(source: ImageInput) -> ImageInput:
     """An open file becomes its bytes, and a content id that names no file becomes an indexed image."""
     if isinstance(source, io.IOBase):
         return source.read()
@@ -38,19 +39,19 @@ def normalised(source: Source) -> Source:
     return source
 
 
-def as_list(sources: Source | Sequence[Source] | None) -> list[Source]:
+def as_list(sources: ImageInput | Sequence[ImageInput] | None) -> list[ImageInput]:
     if sources is None:
         return []
     single = str | os.PathLike | bytes | io.IOBase | Image.Image | Indexed | Hit
     if isinstance(sources, single) or (isinstance(sources, np.ndarray) and sources.dtype.kind not in "OU"):
         return [normalised(sources)]
     try:
-        return list(map(normalised, cast(Sequence[Source], sources)))
+        return list(map(normalised, cast(Sequence[ImageInput], sources)))
     except TypeError:
         raise InvalidOption(f"a query is a path, bytes, a PIL image or an array, not {sources!r}") from None
 
 
-def name_of(source: Source) -> str:
+def name_of(source: ImageInput) -> str:
     if isinstance(source, str | os.PathLike):
         return resolve(source)
     if isinstance(source, Hit | Indexed):
@@ -64,23 +65,12 @@ def read(
     """The picture and its content id. Pixels that were not opened from a file are hashed themselves."""
     name = name_of(source)
     try:
-        data = _file_bytes(name) if isinstance(source, str | os.PathLike) else source
+        data = read_file(name) if isinstance(source, str | os.PathLike) else source
         picture = decode(data, box=box, max_pixels=max_pixels, side=side)
     except UnreadableImage as error:
         raise UnreadableImage(f"cannot read {'the image' if name == '-' else name}: {error}") from error
     except TypeError as error:
         raise InvalidOption(str(error)) from error
     if os.path.isfile(opened_from := getattr(source, "filename", "")):
-        data = _file_bytes(opened_from)
+        data = read_file(opened_from)
     return picture, content_id(data if isinstance(data, bytes) else picture.pixels.tobytes())
-
-
-def _file_bytes(path: str) -> bytes:
-    try:
-        if os.path.exists(path) and not os.path.isfile(path):
-            raise UnreadableImage("it is a folder" if os.path.isdir(path) else "it is not a regular file")
-        check_file_size(os.path.getsize(path))
-        with open(path, "rb") as file:
-            return file.read()
-    except OSError as error:
-        raise UnreadableImage(error.strerror) from error

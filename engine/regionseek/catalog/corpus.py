@@ -1,44 +1,43 @@
 """The images that a search may return: segments of one or more indexes, each behind one row mask."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from regionseek.catalog.filters import Filters
 from regionseek.errors import IndexUnavailable, InvalidOption, RegionseekError
 from regionseek.features.families import Family
 from regionseek.imaging import MAX_PIXELS
 from regionseek.paths import PathLike, contains, path_list, spellings
-from regionseek.search.options import SearchOptions
-from regionseek.search.parsing import parse_period, parse_size
 from regionseek.store.file_table import File, FileTable
 from regionseek.store.segment import Segment
 from regionseek.store.snapshot import Snapshot
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
+class SegmentView:
     segment: Segment
     allowed: np.ndarray  # by row: some file holds the content, and it passes the filters
     files: FileTable
 
 
 class Corpus:
-    def __init__(self, snapshots: Sequence[Snapshot], options: SearchOptions) -> None:
+    def __init__(self, snapshots: Sequence[Snapshot], filters: Filters) -> None:
         self.snapshots = snapshots
         self.max_pixels = max(MAX_PIXELS, *(snapshot.manifest.max_pixels or 0 for snapshot in snapshots))
         if not any(snapshot.file_counts.images for snapshot in snapshots):
             snapshots[0].require_images()
-        self._under = under = tuple(place for folder in path_list(options.under) for place in self._places(folder))
-        self.parts: list[Part] = []
+        self._under = under = tuple(place for folder in path_list(filters.under) for place in self._places(folder))
+        self.views: list[SegmentView] = []
         for snapshot in snapshots:
             files, masks = snapshot.view(under)
             for segment, allowed in zip(snapshot.segments, masks, strict=True):
-                for passes in _filters(segment, options):
+                for passes in (*filters.size_masks(segment), *filters.date_masks(segment)):
                     allowed = allowed & passes
                 if allowed.any():
-                    self.parts.append(Part(segment, allowed, files))
+                    self.views.append(SegmentView(segment, allowed, files))
 
     def _places(self, folder: PathLike) -> list[str]:
         roots = [root.path for snapshot in self.snapshots for root in snapshot.manifest.roots]
@@ -82,14 +81,14 @@ class Corpus:
     def notes(self) -> list[str]:
         return [message for snapshot in self.snapshots for message in snapshot.gaps()]
 
-    def without(self, content_id: bytes) -> list[Part]:
-        parts = []
-        for part in self.parts:
-            if len(rows := part.segment.rows_of(content_id)):
-                part = replace(part, allowed=part.allowed.copy())
-                part.allowed[rows] = False
-            parts.append(part)
-        return parts
+    def without(self, content_id: bytes) -> list[SegmentView]:
+        views = []
+        for view in self.views:
+            if len(rows := view.segment.rows_of(content_id)):
+                view = replace(view, allowed=view.allowed.copy())
+                view.allowed[rows] = False
+            views.append(view)
+        return views
 
     def locate(self, content_id: bytes) -> tuple[Segment, int, list[File]]:
         """Where a content is stored and which files hold it, whatever the filters."""
@@ -102,18 +101,3 @@ class Corpus:
         if not places:
             raise InvalidOption(f"no indexed image has the content id {content_id.hex()}")
         return *places[0][:2], sorted({file for _, _, files in places for file in files})
-
-
-def _filters(segment: Segment, options: SearchOptions) -> Iterator[np.ndarray]:
-    if options.since is not None:
-        yield segment.column("taken") >= parse_period(options.since)[0]
-    if options.until is not None:
-        yield segment.column("taken") < parse_period(options.until)[1]
-    for text, passes in ((options.min_size, np.greater_equal), (options.max_size, np.less_equal)):
-        if text is not None:
-            size, width, height = parse_size(text), segment.column("width"), segment.column("height")
-            if size.measure == "sides":
-                measured = [np.maximum(width, height), np.minimum(width, height)]
-            else:
-                measured = [segment.column("bytes") if size.measure == "bytes" else width.astype(np.int64) * height]
-            yield from map(passes, measured, size.values)

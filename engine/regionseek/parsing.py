@@ -10,10 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from regionseek.boxes import Box
 from regionseek.errors import InvalidOption
 from regionseek.features.grid import ALL_BLOCKS
-
-Box = tuple[int, int, int, int]
 
 _UNITS = {"b": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9}
 
