@@ -2,10 +2,11 @@
 
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 from typing import cast
 
 import numpy as np
@@ -27,6 +28,7 @@ _IGNORE_PILLOW = ("ignore", None, Warning, re.compile(r"PIL\.|pillow_"), 0)
 class Picture:
     """`pixels` is upright sRGB, C-contiguous uint8 HxWx3, and may be read-only.
 
+    `detail` is the same picture at up to `detail_side`; it is `pixels` itself where that would be no larger.
     `width` and `height` are those of the whole upright original.
     """
 
@@ -35,12 +37,14 @@ class Picture:
     height: int
     format: str
     taken: datetime | None
+    detail: np.ndarray
 
 
 def decode(
     source: bytes | Image.Image | np.ndarray,
     *,
     side: int = WORKING_SIDE,
+    detail_side: int | None = None,
     box: Box | None = None,
     max_pixels: int = MAX_PIXELS,
     max_memory: int | None = None,
@@ -56,27 +60,37 @@ def decode(
     if isinstance(source, bytes):
         format = identify(source)
         with _guarded(f"damaged or cut-off {format} data"):
-            return _develop(read_file(source, format, request), request)
+            return _picture(partial(read_file, source, format), request, detail_side)
 
     from .readers.memory import read_array, read_pillow
 
     if isinstance(source, Image.Image):
         with _guarded("the Pillow image is closed, damaged or cut off"):
-            return _develop(read_pillow(source, request), request)
+            return _picture(partial(read_pillow, source), request, detail_side)
     if isinstance(source, np.ndarray):
-        return _develop(read_array(source, request), request)
+        return _picture(partial(read_array, source), request, detail_side)
     raise TypeError(f"an image must be bytes, a Pillow image or an array, not {type(source).__name__}")
 
 
-def _develop(raster: Raster, request: Request) -> Picture:
+def _picture(read: Callable[[Request], Raster], request: Request, detail_side: int | None) -> Picture:
+    raster = read(request)
     width, height = upright_size(raster.size, raster.orientation)
     box = stored_box(request.box_within(width, height), width, height, raster.orientation)
-    pixels = to_srgb(shrink(raster, box, request.side), raster.profile)
-    pixels = turn_upright(pixels, raster.orientation)
+    pixels = detail = _develop(raster, box, request.side)
+    if detail_side and min(detail_side, max(box[2:])) > request.side:
+        enough = min(detail_side * 3 // 4, max(box[2:]))
+        if max(box[2:]) * raster.grid[0] // raster.size[0] < enough:
+            raster = read(replace(request, side=enough))
+        detail = _develop(raster, box, min(detail_side, max(box[2:]) * raster.grid[0] // raster.size[0]))
+    return Picture(pixels, width, height, raster.format, raster.taken, detail)
+
+
+def _develop(raster: Raster, box: Box, side: int) -> np.ndarray:
+    pixels = turn_upright(to_srgb(shrink(raster, box, side), raster.profile), raster.orientation)
     # A view would alias the caller's array, or keep a whole full-size image alive.
     if isinstance(raster.samples, np.ndarray) and np.may_share_memory(pixels, raster.samples):
         pixels = pixels.copy()
-    return Picture(np.ascontiguousarray(pixels), width, height, raster.format, raster.taken)
+    return np.ascontiguousarray(pixels)
 
 
 @contextmanager
