@@ -219,8 +219,8 @@ class Index:
 def _expanded(source: ImageInput) -> Sequence[ImageInput]:
     if not isinstance(source, str | os.PathLike) or not os.path.isdir(os.path.expanduser(source)):
         return [source]
-    from regionseek.ingest.walk import images_in
+    from regionseek.sources.walk import images_in
 
-    if found := images_in(resolve(source)):
+    if found := images_in(resolve(source)).paths:
         return found
     raise RegionseekError(f"the folder {source} holds no image that can be read")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from regionseek.ingest.options import Failure
-from regionseek.ingest.walk import is_bare
+from regionseek.sources.walk import is_bare
 from regionseek.store.file_table import NO_CONTENT
 from regionseek.store.manifest import FORMAT_VERSION, NeuralModel, Root
 from regionseek.store.snapshot import Snapshot

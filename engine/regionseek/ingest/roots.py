@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 
 from regionseek.errors import InvalidOption, RegionseekError
 from regionseek.ingest.options import IngestOptions
-from regionseek.ingest.walk import Walker
 from regionseek.paths import PathLike, contains, resolve, spellings
+from regionseek.sources.walk import Walker
 from regionseek.store.building import write_delta
 from regionseek.store.file_table import FileTable, deletions, within
 from regionseek.store.manifest import Manifest, Root

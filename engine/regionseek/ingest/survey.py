@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from regionseek.ingest import walk
 from regionseek.ingest.roots import Targets
 from regionseek.paths import contains
+from regionseek.sources import walk
 from regionseek.store.file_table import within
 from regionseek.store.manifest import Root
 

@@ -8,6 +8,7 @@ import struct
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from regionseek.imaging import IMAGE_EXTENSIONS
 from regionseek.paths import contains
@@ -188,9 +189,15 @@ def look_up(paths: Iterable[bytes]) -> Listing:
     return listing
 
 
-def images_in(folder: str) -> list[str]:
+class FolderImages(NamedTuple):
+    paths: list[str]
+    unlistable: list[str]  # places that could not be looked into, and may hold more
+
+
+def images_in(folder: str) -> FolderImages:
     """Every image in a folder and below it, in order of path."""
-    return [os.fsdecode(path) for path in sorted(walk(Root(0, folder)).paths)]
+    listing = walk(Root(0, folder))
+    return FolderImages(sorted(map(os.fsdecode, listing.paths)), sorted(map(os.fsdecode, listing.unlistable)))
 
 
 def relative_to(root: Root, path: bytes) -> str:

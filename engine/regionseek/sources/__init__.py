@@ -1,0 +1,1 @@
+"""Where images live: how each kind of root is listed and read."""
