@@ -5,8 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from regionseek import Index, RegionseekError
-from regionseek.features import neural
+from regionseek import Index, RegionseekError, models
 from scenes import save_scene
 
 REPOSITORY = Path(__file__).resolve().parent.parent
@@ -41,7 +40,7 @@ def wang_index(wang, tmp_path_factory):
 @pytest.fixture(scope="session")
 def neural_model():
     try:
-        return neural.prepare()
+        models.prepare(models.DINOV2.spec())
     except RegionseekError as error:
         if os.environ.get("CI"):
             raise

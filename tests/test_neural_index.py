@@ -11,8 +11,8 @@ from conftest import REPOSITORY
 from inline import ingest_inline
 from reference import Reference, answer, assert_same
 from regionseek import Index, MissingExtra, RegionseekError
-from regionseek.features import neural
 from regionseek.ingest import batch, intake
+from regionseek.models import DINOV2
 from regionseek.search import ranking
 from regionseek.store import building
 from scenes import save_scene
@@ -43,7 +43,7 @@ def test_neural_becomes_the_default_and_works_in_every_mode(cli, tmp_path, monke
         assert list(bounded) == list(index.search(QUERIES / "cat.jpg", 3, exhaustive=True, **options))
     index.export(tmp_path / "all.parquet", "neural,neural_blocks")
     assert len(pq.read_table(tmp_path / "all.parquet")["neural_blocks"][0][8]) == 384
-    assert json.loads((index.path / "manifest.json").read_text())["neural"]["size"] == neural.DEFAULT_SIZE
+    assert json.loads((index.path / "manifest.json").read_text())["neural"]["size"] == DINOV2.default_size
 
 
 def test_adding_the_family_resumes_and_computes_nothing_else(index, photos, tmp_path, monkeypatch):

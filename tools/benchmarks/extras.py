@@ -28,9 +28,8 @@ from benchmarks.measuring import (
     spread,
     under,
 )
-from regionseek import Index
+from regionseek import Index, models
 from regionseek.content import content_id
-from regionseek.features import neural
 from regionseek.ingest.batch import Described, Job, Settings, run_batch
 from regionseek.ingest.executor import LocalExecutor
 
@@ -52,11 +51,11 @@ print(min(each(1), each(16)))
 
 
 def neural_ingest(work: Path, sizes: list[int]) -> Iterator[Row]:
-    neural.prepare()
+    models.prepare(models.DINOV2.spec())
     folder, what = collection(work, 1000), "`ingest --neural` of 1,000 JPEGs, an image, against transformers"
     ours = [ingest_seconds(work, folder, "--neural") / 1000]
     python = os.environ.get("REGIONSEEK_TORCH_PYTHON", sys.executable)
-    command = [python, "-c", TRANSFORMERS, neural.MODEL, *sorted(folder.iterdir())[:160]]
+    command = [python, "-c", TRANSFORMERS, models.DINOV2.name, *sorted(folder.iterdir())[:160]]
     baseline = subprocess.run(command, capture_output=True, text=True, check=False)
     if baseline.returncode:
         yield Row(what, spread(ours), "not run: set REGIONSEEK_TORCH_PYTHON")

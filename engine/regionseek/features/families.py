@@ -9,6 +9,7 @@ import numpy as np
 from regionseek.features import color, miniature, moments, neural, selection, shape, texture
 from regionseek.features.frame import Frame
 from regionseek.features.grid import ALL_BLOCKS, BLOCKS, BYTE_SCALE
+from regionseek.models import DINOV2
 
 Scope = Literal["whole", "blocks"]
 # Where each scope lies in what a family extracts, and how many vectors that is.
@@ -67,17 +68,18 @@ def families(neural_size: int | None = None) -> dict[str, Family]:
     """The families of an index, by name."""
     table = list(STANDARD_FAMILIES)
     if neural_size is not None:
+        spec = DINOV2.spec(neural_size)
         table.append(
             Family(
                 "neural",
                 f"1.{neural_size}",
                 neural.DIMENSIONS,
-                lambda frame: neural.embed(frame.pixels, neural_size),
+                lambda frame: neural.embed(frame, spec),
                 local=True,
                 zero=neural.ZERO,
                 scale=neural.SCALE,
                 sketch_size=96,
-                extract_part=lambda frame: neural.embed_part(frame.pixels, neural_size).reshape(1, -1),
+                extract_part=lambda frame: neural.embed_part(frame, spec),
             )
         )
     return {family.name: family for family in table}

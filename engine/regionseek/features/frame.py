@@ -5,6 +5,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
+from regionseek import models
 from regionseek.features.grid import block_counts
 from regionseek.features.segmentation import fill_objects, find_edges
 
@@ -21,6 +22,13 @@ class Frame:
             pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_NEAREST_EXACT)
         self.pixels = pixels
         self.grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+        self._tokens: dict[models.ModelSpec, models.Tokens] = {}
+
+    def tokens(self, spec: models.ModelSpec) -> models.Tokens:
+        """One forward pass serves all the families of a model."""
+        if spec not in self._tokens:
+            self._tokens[spec] = models.run(spec, self.pixels)
+        return self._tokens[spec]
 
     @cached_property
     def half(self) -> np.ndarray:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import cv2
 
-from regionseek import allocator
+from regionseek import allocator, models
 from regionseek.content import check_file_size, content_id, streamed_content_id
 from regionseek.errors import MissingExtra, RegionseekError, UnreadableImage
 from regionseek.features.families import Family, describe, families
@@ -61,12 +61,20 @@ def _tune_worker() -> None:
     allocator.keep_freed_memory()
 
 
+@cache
+def _prepare_model(spec: models.ModelSpec) -> None:
+    """A cluster's worker has a cache of its own to fill."""
+    models.prepare(spec)
+
+
 def run_batch(jobs: Sequence[Job], settings: Settings) -> list[Outcome]:
     """Outcomes of the first jobs, at least one."""
     table = families(settings.neural_size)
     if {name: family.version for name, family in table.items()} != settings.versions:
         raise RegionseekError("a worker computes another version of the features; install the same regionseek on all")
     _tune_worker()
+    if any("neural" in job.families for job in jobs):
+        _prepare_model(models.DINOV2.spec(settings.neural_size))
     deadline = time.monotonic() + BATCH_SECONDS
     outcomes = []
     for job in jobs:

@@ -7,7 +7,7 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from regionseek.features import neural
+from regionseek import models
 from regionseek.imaging import MAX_PIXELS
 from regionseek.ingest import roots
 from regionseek.ingest.batch import Settings
@@ -34,7 +34,7 @@ def ingest(folder: Path, paths: Sequence[str], options: IngestOptions) -> Ingest
     if options.dry_run:
         report = _forecast(Snapshot(folder, replace(manifest, neural=model)), paths, options)
     else:
-        prepared = model != manifest.neural or bool(options.model)
+        prepared = model != manifest.neural or bool(options.neural or options.model)
         if prepared:
             _prepare_model(options)
         executor = ClusterExecutor(options.cluster) if options.cluster else LocalExecutor(options.workers)
@@ -59,13 +59,12 @@ def ingest(folder: Path, paths: Sequence[str], options: IngestOptions) -> Ingest
 def _neural_model(manifest: Manifest, options: IngestOptions) -> NeuralModel | None:
     if not (options.neural or options.neural_size or options.model):
         return manifest.neural
-    size = options.neural_size or manifest.neural_size or neural.DEFAULT_SIZE
-    neural.check_size(size)
-    return NeuralModel(neural.MODEL, neural.WEIGHTS_SHA256, size)
+    spec = models.DINOV2.spec(options.neural_size or manifest.neural_size)
+    return NeuralModel(spec.name, spec.sha256, spec.size)
 
 
 def _prepare_model(options: IngestOptions) -> None:
-    neural.prepare(Path(options.model).expanduser() if options.model else None)
+    models.prepare(models.DINOV2.spec(), Path(options.model).expanduser() if options.model else None)
 
 
 def _prepare(
