@@ -4,6 +4,7 @@ import struct
 import subprocess
 import sys
 import zlib
+from contextlib import ExitStack
 
 import httpx
 import pytest
@@ -12,6 +13,7 @@ from starlette.responses import Response
 from starlette.testclient import TestClient
 
 from benchmarks.web import connect, serving
+from regionseek.errors import InvalidOption
 from regionseek.web import limits
 from regionseek.web.guard import Guard
 from web_fixtures import site as site
@@ -38,6 +40,54 @@ def test_only_its_own_host_and_origin_are_answered(site, headers, status):
     assert site.client.get("/api/collection", headers=headers).status_code == status
 
 
+def test_a_token_is_made_unless_it_is_declined(site):
+    assert len(site.server.token) >= 32
+    assert httpx.get(f"{site.url}api/sample", trust_env=False).status_code == 401
+    with serving(site.index.path, "--no-token") as server, connect(server) as client:
+        assert server.token is None
+        assert client.get("/api/sample").status_code == 200
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["-c", "import regionseek; regionseek.Index().serve(port=0)"],
+        ["-m", "regionseek", "serve", "--port=0", "--quiet"],
+    ],
+    ids=["python", "quiet"],
+)
+def test_the_printed_address_lets_its_reader_in(site, monkeypatch, arguments):
+    monkeypatch.setenv("REGIONSEEK_INDEX", str(site.index.path))
+    with subprocess.Popen([sys.executable, *arguments], stdout=subprocess.PIPE, text=True) as server:
+        try:
+            address = httpx.URL(server.stdout.readline().strip())
+            assert address.params["token"] != site.server.token
+            with httpx.Client(trust_env=False, follow_redirects=True, timeout=60) as client:
+                assert client.get(address.copy_remove_param("token")).status_code == 401
+                assert client.get(address).status_code == 200
+        finally:
+            server.terminate()
+
+
+def test_idle_and_half_sent_connections_are_closed(site):
+    url = httpx.URL(site.url)
+    head = f"HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {site.server.token}\r\n"
+    beginnings = [
+        "",
+        f"GET / {head}",
+        f"GET /api/sample {head}\r\n",
+        f"GET /api/sample {head}\r\nGET /",
+        f"GET /api/sample {head}Content-Length: 9\r\n\r\nhalf",
+        f"POST /api/search {head}Content-Length: 9\r\n\r\nhalf",
+    ]
+    with ExitStack() as stack:
+        connections = [stack.enter_context(socket.create_connection((url.host, url.port), 60)) for _ in beginnings]
+        for connection, beginning in zip(connections, beginnings, strict=True):
+            connection.sendall(beginning.encode())
+        statuses = [connection.makefile("rb").read()[9:12] for connection in connections]  # reads until it is closed
+    assert statuses == [b"", b"", b"200", b"200", b"200", b"408"]
+
+
 def test_a_token_guards_everything_but_the_static_files(site):
     with serving(site.index.path, "--token", "open sesame") as server, connect(server) as client:
         for path in ("/", "/?token=wrong", "/api/sample", "/openapi.json", f"/api/images/{SOME_ID}/thumbnail"):
@@ -45,8 +95,8 @@ def test_a_token_guards_everything_but_the_static_files(site):
         assert client.get("/api/sample", headers={"Authorization": "Bearer wrong"}).status_code == 401
         assert client.get("/api/sample", headers={"Authorization": "Bearer open sesame"}).status_code == 200
         assert 'name="token"' in client.get("/").text
-        admission = client.get("/", params={"token": "open sesame"})
-        assert (admission.status_code, admission.headers["Location"]) == (303, "/")
+        admission = client.get("/", params={"under": "a b", "token": "open sesame"})
+        assert (admission.status_code, admission.headers["Location"]) == (303, "/?under=a+b")
         assert "HttpOnly" in admission.headers["Set-Cookie"]
         assert client.get("/api/sample").status_code == 200
 
@@ -65,7 +115,12 @@ def only_line(done):
 def test_it_will_not_start_beyond_loopback_without_a_token(cli, monkeypatch):
     # With no index either, nothing could be bound even if the rule were broken.
     monkeypatch.setenv("REGIONSEEK_TOKEN", "")
-    assert "--token" in only_line(cli("serve", "--host", "0.0.0.0", expect=1))
+    assert "needs a token" in only_line(cli("serve", "--host", "0.0.0.0", "--no-token", expect=1))
+
+
+def test_a_token_is_not_dropped_in_silence(index):
+    with pytest.raises(InvalidOption, match="choose one"):
+        index.serve(port=0, token="secret", no_token=True)
 
 
 def test_a_missing_index_is_one_line(cli, tmp_path):
@@ -122,7 +177,8 @@ def test_a_long_upload_is_refused_before_it_ends(site, chunked):
     size, url = limits.MAX_UPLOAD_BYTES + 1, httpx.URL(site.url)
     rest = f"Transfer-Encoding: chunked\r\n\r\n{size:x}\r\n" if chunked else f"Content-Length: {size}\r\n\r\n"
     with socket.create_connection((url.host, url.port), timeout=20) as connection:
-        connection.sendall(f"POST /api/search HTTP/1.1\r\nHost: localhost\r\n{rest}".encode() + bytes(size * chunked))
+        head = f"POST /api/search HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {site.server.token}\r\n"
+        connection.sendall(f"{head}{rest}".encode() + bytes(size * chunked))
         assert connection.recv(12) == b"HTTP/1.1 413"
 
 

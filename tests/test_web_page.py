@@ -30,7 +30,7 @@ def page(browser, site):
         page.on("pageerror", surprises.append)
         page.on("dialog", lambda dialog: (surprises.append(dialog.message), dialog.dismiss()))
         page.on("request", lambda request: site.url in request.url or surprises.append(request.url))
-        page.goto(site.url)
+        page.goto(site.server.sign_in_url)
         settle(page)
         yield page
     assert not surprises

@@ -8,7 +8,7 @@ import pillow_heif
 import pytest
 from PIL import Image
 
-from benchmarks.web import connect, serving
+from benchmarks.web import Server, connect, serving
 from regionseek import Index
 from scenes import save_scene, scene
 
@@ -17,11 +17,15 @@ QUERY_SIZE = 600, 400
 
 
 class Site(NamedTuple):
-    url: str
+    server: Server
     client: httpx.Client
     index: Index
     photos: Path
     query: Path
+
+    @property
+    def url(self):
+        return self.server.url
 
     def id_of(self, name):
         return self.index.search(self.photos / name, k=1)[0].content_id
@@ -46,4 +50,4 @@ def site(tmp_path_factory):
     gone.unlink()
     save_scene(replaced, 35)
     with serving(index.path) as server, connect(server) as client:
-        yield Site(server.url, client, index, photos, save_scene(folder / "query.jpg", 100, QUERY_SIZE))
+        yield Site(server, client, index, photos, save_scene(folder / "query.jpg", 100, QUERY_SIZE))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from regionseek.evaluation import Evaluation
     from regionseek.explanation import Explanation
     from regionseek.ingest.options import IngestReport
+    from regionseek.overview import Overview
     from regionseek.status import Status
     from regionseek.store.repair import Verification
 
@@ -137,9 +139,24 @@ class Index:
         """The paths and size of the image with a content id."""
         return images.look_up(self._corpus(), parse_content_id(content_id))
 
-    def sample(self, count: int, under: PathLike | None = None, seed: int | None = None) -> list[images.IndexedImage]:
+    def sample(
+        self,
+        count: int,
+        under: PathLike | Sequence[PathLike] | None = None,
+        seed: int | None = None,
+        *,
+        since: str | date | None = None,
+        until: str | date | None = None,
+    ) -> list[images.IndexedImage]:
         """Some images of the collection, drawn at random."""
-        return images.sample(self._corpus(under), positive_integer("count", count), seed)
+        corpus = Corpus(self._snapshots(), Filters(under=under, since=since, until=until))
+        return images.sample(corpus, positive_integer("count", count), seed)
+
+    def overview(self) -> Overview:
+        """The number of images, the roots and folders, and which methods can be used. Works on several indexes."""
+        from regionseek.overview import Overview
+
+        return Overview(self._snapshots())
 
     def serve(
         self,
@@ -147,14 +164,16 @@ class Index:
         port: int = 8765,
         token: str | None = None,
         ready: Callable[[str], None] | None = None,
+        *,
+        no_token: bool = False,
     ) -> None:
         """Serve the web page until interrupted; its address is printed, or passed to `ready`.
 
-        Any host but loopback needs a token.
+        With no `token`, one is made and is part of the address. `no_token` lets in every user, on loopback only.
         """
         from regionseek.web import serve
 
-        serve(self, host, port, token, ready)
+        serve(self, host, port, token, ready, no_token)
 
     def export(self, path: PathLike, columns: str | Sequence[str] | None = None) -> int:
         """Write one row an image to a .parquet file, and return how many."""

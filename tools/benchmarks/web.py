@@ -25,8 +25,13 @@ MEMORY_READINGS = 60
 
 
 class Server(NamedTuple):
-    url: str
+    url: str  # of the start page, without the token
+    token: str | None  # the one that the server made
     pid: int
+
+    @property
+    def sign_in_url(self) -> str:
+        return f"{self.url}?token={self.token}"
 
 
 class Soak(NamedTuple):
@@ -60,11 +65,13 @@ def serving(index_folder: Path, *options: str | Path) -> Iterator[Server]:
             document += line
             if line == "}\n":
                 break
-        yield Server(json.loads(document)["url"], process.pid)
+        announced = json.loads(document)
+        yield Server(announced["url"].partition("?")[0], announced["token"], process.pid)
 
 
 def connect(server: Server) -> httpx.Client:
-    return httpx.Client(base_url=server.url, timeout=60, trust_env=False)
+    headers = {"Authorization": f"Bearer {server.token}"} if server.token else {}
+    return httpx.Client(base_url=server.url, headers=headers, timeout=60, trust_env=False)
 
 
 def request_overhead(index_folder: Path, queries: list[Path]) -> tuple[list[float], list[float]]:

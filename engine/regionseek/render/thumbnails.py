@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from PIL import Image
 
+from regionseek.imaging import Picture
 from regionseek.search import inputs
 
 
@@ -16,7 +17,10 @@ class Thumbnail(NamedTuple):
 
 def thumbnail(source: inputs.Pixels, side: int) -> Thumbnail:
     """At most `side` pixels long. Raises UnreadableImage or MissingExtra, as for a file that is offline."""
-    picture, _ = inputs.read(source, side=side)
+    return as_thumbnail(inputs.read(source, side=side)[0])
+
+
+def as_thumbnail(picture: Picture) -> Thumbnail:
     jpeg = io.BytesIO()
     Image.fromarray(picture.pixels).save(jpeg, "JPEG", quality=82)
     return Thumbnail(jpeg.getvalue(), picture.width, picture.height)

@@ -1,24 +1,19 @@
-"""The page, the API and the form that errors take."""
+"""The page and the API, with each kind of failure turned into a refusal."""
 
 import mimetypes
-from pathlib import Path
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import FileResponse, JSONResponse, Response
+from fastapi.responses import FileResponse, Response
 from fastapi.staticfiles import StaticFiles
 
 from regionseek import __version__
-from regionseek.errors import IndexDamaged, IndexUnavailable, RegionseekError
+from regionseek.errors import ImageUnavailable, IndexDamaged, IndexUnavailable, RegionseekError
 from regionseek.index import Index
-from regionseek.paths import printable
+from regionseek.web.collection import explain_unavailable
+from regionseek.web.pages import SEARCH_PAGE, STATIC
+from regionseek.web.refusals import Refused
 from regionseek.web.routes import api
-
-STATIC = Path(__file__).with_name("static")
-
-
-def refusal(status: int, reason: str) -> Response:
-    return JSONResponse({"detail": printable(reason)}, status)
 
 
 def application(index: Index) -> FastAPI:
@@ -31,15 +26,23 @@ def application(index: Index) -> FastAPI:
 
     @app.get("/", include_in_schema=False)
     async def page() -> Response:
-        return FileResponse(STATIC / "index.html")
+        return FileResponse(SEARCH_PAGE)
+
+    @app.exception_handler(Refused)
+    async def refuse(_: Request, refused: Refused) -> Response:
+        return refused.response()
+
+    @app.exception_handler(ImageUnavailable)
+    def unavailable_image(_: Request, error: ImageUnavailable) -> Response:  # not async: it looks at the disk
+        return explain_unavailable(index.overview(), error).response()
 
     @app.exception_handler(RegionseekError)
     async def expected_failure(_: Request, error: RegionseekError) -> Response:
-        return refusal(503 if isinstance(error, IndexUnavailable | IndexDamaged) else 400, str(error))
+        return Refused(503 if isinstance(error, IndexUnavailable | IndexDamaged) else 400, str(error)).response()
 
     @app.exception_handler(RequestValidationError)
     async def bad_parameter(_: Request, error: RequestValidationError) -> Response:
         first = error.errors()[0]
-        return refusal(400, f"{first['loc'][1]}: {first['msg']}")
+        return Refused(400, f"{first['loc'][1]}: {first['msg']}").response()
 
     return app

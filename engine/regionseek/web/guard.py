@@ -6,12 +6,13 @@ import ipaddress
 import re
 import socket
 
-from starlette.datastructures import MutableHeaders
+from starlette.datastructures import URL, MutableHeaders
 from starlette.requests import Request
 from starlette.responses import FileResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from regionseek.web.application import STATIC, refusal
+from regionseek.web.pages import SIGN_IN_PAGE
+from regionseek.web.refusals import Refused
 
 SAFETY_HEADERS = {
     "Content-Security-Policy": (
@@ -48,11 +49,11 @@ class Guard:
     def _refuse_stranger(self, request: Request) -> Response | None:
         host, origin = request.headers.get("host", "").lower(), request.headers.get("origin")
         if not self._is_own(host):
-            return refusal(403, "the Host header does not name this server; use the address that it printed")
+            return Refused(403, "the Host header does not name this server; use the address that it printed").response()
         foreign_origin = origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}")
         # An <img> on another site sends no Origin. A link from there to the page itself is harmless.
         embedded = request.headers.get("sec-fetch-site") in ("cross-site", "same-site") and request.scope["path"] != "/"
-        return refusal(403, "requests from other sites are refused") if foreign_origin or embedded else None
+        return Refused(403, "requests from other sites are refused").response() if foreign_origin or embedded else None
 
     def _is_own(self, host: str) -> bool:
         """Another site can point its own name at this machine, but it cannot do that with a bare address."""
@@ -69,7 +70,7 @@ class Guard:
         if secret is None or path.startswith("/static/"):
             return None
         if path == "/" and hmac.compare_digest(_digest(request.query_params.get("token", "")), secret):
-            admission = RedirectResponse("/", 303)
+            admission = RedirectResponse(str(URL(path="/", query=request.url.query).remove_query_params("token")), 303)
             admission.set_cookie(self._cookie, secret, httponly=True, samesite="lax")
             return admission
         scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
@@ -77,7 +78,7 @@ class Guard:
         if hmac.compare_digest(offered.encode(), secret.encode()):
             return None
         advice = "the token is missing or wrong; reload the page, or send Authorization: Bearer TOKEN"
-        challenge = FileResponse(STATIC / "token.html", 401) if path == "/" else refusal(401, advice)
+        challenge = FileResponse(SIGN_IN_PAGE, 401) if path == "/" else Refused(401, advice).response()
         challenge.headers.update({"WWW-Authenticate": "Bearer", "Cache-Control": "no-store"})
         return challenge
 

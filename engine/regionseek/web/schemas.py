@@ -5,11 +5,15 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from regionseek.boxes import Box
-from regionseek.web.limits import MAX_EXAMPLES, MAX_HITS, MAX_TEXT
+from regionseek.web.limits import MAX_EXAMPLES, MAX_FOLDERS, MAX_HITS, MAX_SAMPLE, MAX_TEXT
 
 Text = Annotated[str, Field(max_length=MAX_TEXT)]
 Reference = Annotated[str, Field(pattern=r"^[0-9a-fA-F]{32}(:[0-9]{1,9}(,[0-9]{1,9}){3})?$")]
-Folder = Annotated[Text | None, Field(description="Only images in this folder: absolute, or relative to its root.")]
+Folders = Annotated[
+    list[Text],
+    Field(max_length=MAX_FOLDERS, description="Only images in these folders: absolute, or relative to a root."),
+]
+Cause = Literal["unknown_folder", "not_indexed", "hits_changed", "folder_offline", "file_missing", "file_changed"]
 _REFERENCE = "CONTENT_ID, or CONTENT_ID:X,Y,W,H for the window nearest to that box when matching anywhere."
 
 
@@ -35,8 +39,9 @@ class PlainOptions(BaseModel):
 class SearchParameters(PlainOptions):
     like: list[Reference] = Field([], max_length=MAX_EXAMPLES, description=f"Further examples: {_REFERENCE}")
     unlike: list[Reference] = Field([], max_length=MAX_EXAMPLES, description=f"Counter-examples: {_REFERENCE}")
-    under: Folder = None
+    under: Folders = []
     offset: int = Field(0, ge=0, le=MAX_HITS, description="How many of the k hits to skip.")
+    expect: Text | None = Field(None, description="A hit's digest. Refused with 409 if the hits up to it have changed.")
     download: Literal["parquet", "csv", "json"] | None = Field(None, description="Answer with a file of result rows.")
 
 
@@ -44,8 +49,18 @@ class IndexedSearchParameters(SearchParameters):
     id: Reference = Field(description=f"The query: {_REFERENCE}")
 
 
+class SampleParameters(BaseModel):
+    count: int = Field(24, ge=1, le=MAX_SAMPLE)
+    under: Folders = []
+    since: Text | None = None
+    until: Text | None = None
+    seed: int | None = Field(None, ge=0)
+
+
 class Refusal(BaseModel):
     detail: str
+    cause: Cause | None = None
+    about: list[str] = Field([], description="The content id, folder or file; for an unknown folder, near misses.")
 
 
 class Image(BaseModel):
@@ -55,7 +70,7 @@ class Image(BaseModel):
     height: int
 
 
-class Hit(BaseModel):
+class HitRow(BaseModel):
     """A result row, which also has `<term>_distance` for each term, with what is needed to draw it."""
 
     model_config = ConfigDict(extra="allow")
@@ -73,9 +88,10 @@ class Hit(BaseModel):
     width: int
     height: int
     shares: dict[str, float] = Field(description="Each term's share of the distance.")
+    digest: str = Field(description="Of this hit and all before it, for the parameter expect.")
 
 
-class Answer(BaseModel):
+class SearchResponse(BaseModel):
     query_id: str
     method: str
     weights: dict[str, float]
@@ -83,8 +99,9 @@ class Answer(BaseModel):
     fallback: bool = Field(description="No relevant object was found, so all blocks were used.")
     box: Box | None
     searched: int = Field(description="How many distinct images passed the filters.")
+    found: int = Field(description="How many hits there are, k at most, with those that offset skips.")
     notes: list[str]
-    hits: list[Hit]
+    hits: list[HitRow]
 
 
 class Method(BaseModel):
@@ -103,5 +120,7 @@ class Collection(BaseModel):
     images: int
     roots: list[str]
     default_method: str
+    default_method_anywhere: str = Field(description="With box or anywhere.")
     methods: dict[str, Method]
+    unavailable: dict[str, str] = Field(description="For each other method, what the index lacks and how to add it.")
     limits: Limits

@@ -1,17 +1,23 @@
 """From a request's parameters to `Index.search`, and from its results to a response."""
 
 import io
+import os
 
+import xxhash
 from fastapi import Response
 
+from regionseek.errors import InvalidOption
 from regionseek.index import Index
 from regionseek.parsing import parse_box
+from regionseek.paths import as_text
 from regionseek.results import Results
 from regionseek.results.rows import TABLE_WRITERS, json_row, result_schema
 from regionseek.search.hits import shares
 from regionseek.search.inputs import Indexed
 from regionseek.web import schemas
-from regionseek.web.collection import Collection
+from regionseek.web.collection import look_up
+from regionseek.web.folders import resolve_folders
+from regionseek.web.refusals import Refused
 
 MEDIA_TYPES = {"parquet": "application/vnd.apache.parquet", "csv": "text/csv", "json": "application/json"}
 
@@ -21,23 +27,47 @@ def indexed(reference: str) -> Indexed:
     return Indexed(content_id, parse_box(box) if box else None)
 
 
-def search(index: Index, collection: Collection, query: bytes | Indexed, asked: schemas.SearchParameters) -> Response:
-    """Images are passed on only as bytes or `Indexed`, because `Index.search` would open a string as a path."""
-    results = index.search(
-        query,
-        like=list(map(indexed, asked.like)),
-        unlike=list(map(indexed, asked.unlike)),
-        under=collection.folder(asked.under),
-        **asked.model_dump(include=set(schemas.PlainOptions.model_fields)),
-    )
+def search(index: Index, query: bytes | Indexed, asked: schemas.SearchParameters) -> Response:
+    results = _results(index, query, asked)
+    digests = _digests(results)
+    if asked.expect and asked.expect not in digests:
+        raise Refused(409, "the collection has changed, and these hits with it; search again", "hits_changed")
     if asked.download:
         return _file(results, asked.offset, asked.download)
-    return Response(_answer(results, asked.offset).model_dump_json(), media_type=MEDIA_TYPES["json"])
+    return Response(_document(results, digests, asked.offset).model_dump_json(), media_type=MEDIA_TYPES["json"])
 
 
-def _answer(results: Results, offset: int) -> schemas.Answer:
+def _results(index: Index, query: bytes | Indexed, asked: schemas.SearchParameters) -> Results:
+    """Images are passed on only as bytes or `Indexed`, because `Index.search` would open a string as a path."""
+    like, unlike = list(map(indexed, asked.like)), list(map(indexed, asked.unlike))
+    options = asked.model_dump(include=set(schemas.PlainOptions.model_fields))
+    try:
+        return index.search(query, like=like, unlike=unlike, under=resolve_folders(index, asked.under), **options)
+    except InvalidOption:
+        for image in (query, *like, *unlike):
+            if isinstance(image, Indexed):
+                look_up(index, image.content_id, 400)  # names the one that has left the index, if that is the cause
+        raise
+
+
+def _digests(results: Results) -> list[str]:
+    """For each hit, a digest of it and all hits before it."""
+    so_far, digests = xxhash.xxh3_64(), []
+    for hit in results:
+        so_far.update(os.fsencode(hit.path) + f"\0{hit.content_id} {hit.distance:.3f}\0".encode())
+        digests.append(so_far.hexdigest())
+    return digests
+
+
+def _document(results: Results, digests: list[str], offset: int) -> schemas.SearchResponse:
     answer = results.answers[0]
-    return schemas.Answer(
+    rows = [
+        schemas.HitRow(
+            **json_row(hit), width=hit.width, height=hit.height, shares=shares(hit, results.weights), digest=digest
+        )
+        for hit, digest in zip(results[offset:], digests[offset:], strict=True)
+    ]
+    return schemas.SearchResponse(
         query_id=answer.content_id,
         method=results.method,
         weights=results.weights,
@@ -45,11 +75,9 @@ def _answer(results: Results, offset: int) -> schemas.Answer:
         fallback=answer.fallback,
         box=answer.box,
         searched=results.stats.images,
-        notes=results.notes,
-        hits=[
-            schemas.Hit(**json_row(hit), width=hit.width, height=hit.height, shares=shares(hit, results.weights))
-            for hit in results[offset:]
-        ],
+        found=len(results),
+        notes=list(map(as_text, results.notes)),
+        hits=rows,
     )
 
 

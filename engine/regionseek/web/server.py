@@ -2,6 +2,7 @@
 
 import ipaddress
 import os
+import secrets
 import socket
 from collections.abc import Callable
 from functools import partial
@@ -11,24 +12,35 @@ import uvicorn
 from regionseek.errors import InvalidOption, RegionseekError
 from regionseek.index import Index
 from regionseek.web.application import application
+from regionseek.web.connections import TimedConnection
 from regionseek.web.guard import Guard
 
 SHUTDOWN_SECONDS = 3
+TOKEN_BYTES = 24
 
 
-def serve(index: Index, host: str, port: int, token: str | None, ready: Callable[[str], None] | None) -> None:
-    """Serve until interrupted. `ready` is given the page's address once it can be opened."""
+def serve(
+    index: Index, host: str, port: int, token: str | None, ready: Callable[[str], None] | None, no_token: bool = False
+) -> None:
+    """Serve until interrupted. `ready` is given the page's address once it can be opened.
+
+    A token that is made here is part of that address. One that was given is not, so that it reaches no log.
+    """
     if not 0 <= port <= 65535:
         raise InvalidOption(f"the port must be from 0 to 65535, not {port}")
     family, address = _resolve(host, port)
     loopback = ipaddress.ip_address(address[0]).is_loopback
-    if not loopback and not token:
-        raise InvalidOption(f"other machines could reach {host}; set a secret with --token or REGIONSEEK_TOKEN")
+    if no_token and token:
+        raise InvalidOption("--no-token and a token (--token or REGIONSEEK_TOKEN) are both given; choose one")
+    if no_token and not loopback:
+        raise InvalidOption(f"other machines could reach {host}, so it needs a token; leave out --no-token")
+    made_token = None if token or no_token else secrets.token_urlsafe(TOKEN_BYTES)
     index.sample(1)  # a missing or empty index fails now, and not in the browser
     with _listen(family, address) as listener:
         port = listener.getsockname()[1]
         config = uvicorn.Config(
-            Guard(application(index), host, port, loopback, token),
+            Guard(application(index), host, port, loopback, token or made_token),
+            http=TimedConnection,
             log_level="warning",
             lifespan="off",
             ws="none",
@@ -37,7 +49,8 @@ def serve(index: Index, host: str, port: int, token: str | None, ready: Callable
             timeout_graceful_shutdown=SHUTDOWN_SECONDS,
         )
         announce = ready or partial(print, flush=True)
-        announce(f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/")
+        page = f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
+        announce(f"{page}?token={made_token}" if made_token else page)
         uvicorn.Server(config).run([listener])
 
 

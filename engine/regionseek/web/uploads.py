@@ -4,13 +4,19 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from fastapi import HTTPException, Request
+from fastapi import Request
 from starlette.requests import ClientDisconnect
 
 from regionseek.errors import UnreadableImage
-from regionseek.imaging import decode
-from regionseek.imaging.request import TooLargeForNow
-from regionseek.web.limits import MAX_UPLOAD_BYTES, MAX_UPLOAD_DECODING_BYTES, UPLOAD_SECONDS, UPLOADS_AT_ONCE
+from regionseek.imaging import TooLargeForNow, decode
+from regionseek.web.limits import (
+    IDLE_SECONDS,
+    MAX_UPLOAD_BYTES,
+    MAX_UPLOAD_DECODING_BYTES,
+    UPLOAD_SECONDS,
+    UPLOADS_AT_ONCE,
+)
+from regionseek.web.refusals import Refused
 
 BODY_DESCRIPTION = {
     "requestBody": {
@@ -28,37 +34,37 @@ class Uploads:
     @asynccontextmanager
     async def receive(self, request: Request) -> AsyncIterator[bytes]:
         if request.headers.get("content-type", "").startswith("multipart/"):
-            raise HTTPException(415, "send the image itself as the body, as curl --data-binary @FILE does")
+            raise Refused(415, "send the image itself as the body, as curl --data-binary @FILE does")
         _check_size(int(request.headers.get("content-length", 0)))
         async with self._places:
             yield await _read(request)
 
 
 async def _read(request: Request) -> bytes:
-    body = bytearray()
+    body, clock = bytearray(), asyncio.get_running_loop()
     try:
-        async with asyncio.timeout(UPLOAD_SECONDS):
+        async with asyncio.timeout(UPLOAD_SECONDS), asyncio.timeout(IDLE_SECONDS) as silence:
             async for chunk in request.stream():
+                silence.reschedule(clock.time() + IDLE_SECONDS)
                 body += chunk
                 _check_size(len(body))  # a chunked body states no length
     except (TimeoutError, ClientDisconnect):
-        raise HTTPException(408, f"the upload did not finish within {UPLOAD_SECONDS} seconds") from None
+        raise Refused(408, f"the upload stalled, or did not finish within {UPLOAD_SECONDS} seconds") from None
     return bytes(body)
 
 
 def _check_size(size: int) -> None:
     if size > MAX_UPLOAD_BYTES:
-        raise HTTPException(413, f"an upload may have {MAX_UPLOAD_BYTES // 10**6} MB at most; send a smaller copy")
+        raise Refused(413, f"an upload may have {MAX_UPLOAD_BYTES // 10**6} MB at most; send a smaller copy")
 
 
-def affordable(image: bytes) -> bytes:
+def checked_upload(image: bytes) -> bytes:
     """The image, unless its header shows that a small file would unpack into too much memory."""
     try:
-        # With no memory allowed, only the header is read. The smallest box needs the full resolution.
         decode(image, box=(0, 0, 1, 1), max_memory=0)
     except TooLargeForNow as estimate:
         if estimate.needed > MAX_UPLOAD_DECODING_BYTES:
-            raise HTTPException(413, "the image has too many pixels for an upload; send a smaller copy") from None
+            raise Refused(413, "the image has too many pixels for an upload; send a smaller copy") from None
     except UnreadableImage as error:
         raise UnreadableImage(f"cannot read the image: {error}") from error
     return image
