@@ -5,6 +5,8 @@ import pytest
 
 from regionseek.features.families import families
 from regionseek.features.grid import WINDOW_BLOCKS
+from regionseek.features.recipe import Recipe
+from regionseek.models import DINOV2
 from regionseek.search import kernels, sums
 from regionseek.search.methods import Metric
 from regionseek.sketch.bounds import Sketch
@@ -32,7 +34,7 @@ def made_up(kind, family, random, rows):
 @pytest.fixture(params=[(kind, name) for kind in KINDS for name in ("color", "neural")], ids="-".join)
 def case(request):
     kind, name = request.param
-    family, random = families(210)[name], np.random.default_rng(KINDS.index(kind))
+    family, random = families(Recipe(("neural",), (DINOV2.spec(),)))[name], np.random.default_rng(KINDS.index(kind))
     stored = made_up(kind, family, random, 2 * TILE + 7)
     queries = [*stored[:3], *(made_up(other, family, random, 1)[0] for other in KINDS)]
     return family, stored, Sketch(family, encode(family, stored)), queries
@@ -63,7 +65,7 @@ def test_the_window_bound_never_exceeds_the_weighted_distance(case, weight):
 
 
 def test_the_bound_is_tight_where_the_axes_span_the_vectors():
-    family = families()["color"]
+    family = families(Recipe())["color"]
     stored = made_up("few-directions", family, np.random.default_rng(0), TILE)
     bounds = np.zeros((1, TILE), np.float32)
     Sketch(family, encode(family, stored)).add_distances(stored[0], np.arange(9), 1, 0, bounds)

@@ -15,8 +15,9 @@ import pytest
 
 from inline import ingest_inline
 from regionseek import Index, IndexUnavailable
-from regionseek.store import building, writer
+from regionseek.store import writer
 from scenes import save_scene
+from small_segments import derive_from
 
 # The real command, committing and merging so often that a kill is likely to land inside a write.
 HURRIED = """
@@ -24,8 +25,9 @@ import signal
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background shell hands it down ignored
 from regionseek import cli, index
 from regionseek.ingest import dispatch, intake, pipeline
-from regionseek.store import building, merging
-intake.COMMIT_SECONDS, dispatch.BATCH_FILES, merging.SEGMENT_ROWS, building.SKETCHED_ROWS = 0.01, 4, 200, 100
+from regionseek.store import derived, merging
+intake.COMMIT_SECONDS, dispatch.BATCH_FILES, merging.SEGMENT_ROWS = 0.01, 4, 200
+derived.DERIVED = [line._replace(least_rows=min(line.least_rows, 100)) for line in derived.DERIVED]
 print(flush=True)
 cli.main()
 """
@@ -104,7 +106,7 @@ def test_ctrl_c_saves_the_work_and_leaves_no_process(index, photos):
 @pytest.mark.parametrize("command", ["ingest", "compact", "rebuild", "remove"])
 def test_a_full_disk_at_every_write_step(index, photos, tmp_path, monkeypatch, command):
     ingest_inline(monkeypatch)
-    monkeypatch.setattr(building, "SKETCHED_ROWS", 20)
+    derive_from(monkeypatch, 20)
     monkeypatch.setattr(os, "fsync", lambda descriptor: None)
     grow(photos, range(100, 110))
     index.ingest()

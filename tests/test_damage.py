@@ -8,8 +8,8 @@ from inline import ingest_inline
 from reference import answer
 from regionseek import Index, IndexDamaged, RegionseekError
 from regionseek.search import ranking
-from regionseek.store import building
 from scenes import save_scene
+from small_segments import derive_from
 
 
 def rot(path):
@@ -51,7 +51,7 @@ def test_parquet_and_the_manifest_are_enough(index, photos, tmp_path):
 @pytest.mark.parametrize("damage", DAMAGE)
 @pytest.mark.parametrize("name", ["*color.blocks.faiss", "*texture.blocks.sketch"])
 def test_rebuild_replaces_only_the_damaged_derived_file(index, photos, monkeypatch, damage, name):
-    monkeypatch.setattr(building, "SKETCHED_ROWS", 0)
+    derive_from(monkeypatch, 0)
     monkeypatch.setattr(ranking, "BOUNDED_ROWS", 0)
     assert index.rebuild() == 5
     expected, [path] = list(Index(index.path).search(photos, 3)), index.path.glob(f"derived/{name}")
@@ -109,7 +109,7 @@ def test_images_that_await_repair_are_never_left_out_in_silence(index, photos, t
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (('"format_version": 1', '"format_version": 2'), "newer"),
+        (('"format_version": 2', '"format_version": 3'), "newer"),
         (('"rows": 12', '"rows": 11'), "damaged"),
         (("{", ""), "damaged"),
     ],

@@ -12,8 +12,9 @@ from reference import TERMS, Reference, answer, assert_same
 from regionseek import Index, Indexed
 from regionseek.features.families import STANDARD_FAMILIES, describe
 from regionseek.search import ranking
-from regionseek.store import building, merging
+from regionseek.store import merging
 from scenes import scene
+from small_segments import derive_from
 
 IMAGES = 700
 
@@ -39,7 +40,7 @@ def layout(request, files, tmp_path_factory):
     monkeypatch = pytest.MonkeyPatch()
     request.addfinalizer(monkeypatch.undo)
     ingest_inline(monkeypatch)
-    monkeypatch.setattr(building, "SKETCHED_ROWS", 40)
+    derive_from(monkeypatch, 40)
     monkeypatch.setattr(merging, "SEGMENT_ROWS", [10_000, 100, 300, 600][request.param])
     for name, value in {
         "BOUNDED_ROWS": 0,

@@ -14,8 +14,8 @@ from regionseek import Index, MissingExtra, RegionseekError
 from regionseek.ingest import batch, intake
 from regionseek.models import DINOV2
 from regionseek.search import ranking
-from regionseek.store import building
 from scenes import save_scene
+from small_segments import derive_from
 
 QUERIES = REPOSITORY / "data" / "queries"
 pytestmark = pytest.mark.usefixtures("neural_model")
@@ -32,7 +32,7 @@ def test_neural_becomes_the_default_and_works_in_every_mode(cli, tmp_path, monke
     assert_same(answer(index.search(query)), reference.top(reference.distances(query, results.weights, "neural"), 20))
     assert index.search(QUERIES / "spoon.jpg", anywhere=True)[0].relative_path.startswith("coffee")
 
-    monkeypatch.setattr(building, "SKETCHED_ROWS", 0)
+    derive_from(monkeypatch, 0)
     monkeypatch.setattr(ranking, "BOUNDED_ROWS", 0)
     monkeypatch.setattr(ranking, "NOMINATING_ROWS", 8)
     index.rebuild()
@@ -43,7 +43,7 @@ def test_neural_becomes_the_default_and_works_in_every_mode(cli, tmp_path, monke
         assert list(bounded) == list(index.search(QUERIES / "cat.jpg", 3, exhaustive=True, **options))
     index.export(tmp_path / "all.parquet", "neural,neural_blocks")
     assert len(pq.read_table(tmp_path / "all.parquet")["neural_blocks"][0][8]) == 384
-    assert json.loads((index.path / "manifest.json").read_text())["neural"]["size"] == DINOV2.default_size
+    assert json.loads((index.path / "manifest.json").read_text())["recipe"]["models"][0]["size"] == DINOV2.default_size
 
 
 def test_adding_the_family_resumes_and_computes_nothing_else(index, photos, tmp_path, monkeypatch):

@@ -13,7 +13,7 @@ from PIL import Image
 from reference import Reference, answer, assert_same
 from regionseek import Index
 from regionseek.search import ranking
-from regionseek.store import building
+from small_segments import derive_from
 
 
 def test_every_photo_as_a_query_from_the_command_line(cli, wang, wang_index, tmp_path):
@@ -32,7 +32,7 @@ def test_every_photo_as_a_query_from_the_command_line(cli, wang, wang_index, tmp
 
 
 def test_the_bounded_answer_equals_the_exhaustive_one_for_all_queries(wang, wang_index, tmp_path, monkeypatch):
-    monkeypatch.setattr(building, "SKETCHED_ROWS", 0)
+    derive_from(monkeypatch, 0)
     monkeypatch.setattr(ranking, "BOUNDED_ROWS", 0)
     monkeypatch.setattr(ranking, "FIRST_ROUND", 64)
     index = Index(shutil.copytree(wang_index.path, tmp_path / "index"))

@@ -10,7 +10,7 @@ from PIL.PngImagePlugin import PngInfo
 
 from regionseek.boxes import Box
 from regionseek.errors import InvalidOption, MissingExtra, UnreadableImage
-from regionseek.features.families import SLOTS, Family, Scope
+from regionseek.features.family import SLOTS, GridFamily, Scope
 from regionseek.features.grid import ALL_BLOCKS, window_box
 from regionseek.output import FIGURE_MARK, replacing
 from regionseek.parsing import parse_content_id
@@ -50,7 +50,7 @@ class _OneRow:
 
     image: Example
 
-    def vectors(self, family: Family, scope: Scope) -> np.ndarray:
+    def vectors(self, family: GridFamily, scope: Scope) -> np.ndarray:
         return self.image.vectors[family.name][None, SLOTS[scope]]
 
 

@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from regionseek.errors import InvalidOption
-from regionseek.features.families import Family, Scope
+from regionseek.features.family import FixedFeature, Scope
 from regionseek.features.grid import ALL_BLOCKS
 from regionseek.paths import as_text, raw_if_not_text
-from regionseek.store.segment import IMAGES, Segment
+from regionseek.store.segment import Segment
 from regionseek.store.snapshot import Snapshot
 
 GROUP_ROWS = 4096
@@ -32,11 +32,11 @@ METADATA = {
 }
 
 
-def _vector_columns(snapshot: Snapshot) -> dict[str, tuple[Family, Scope]]:
+def _vector_columns(snapshot: Snapshot) -> dict[str, tuple[FixedFeature, Scope]]:
     return {
         family.name if scope == "whole" else f"{family.name}_blocks": (family, scope)
-        for family in snapshot.families.values()
-        if family.name != "selection"
+        for family in snapshot.features.values()
+        if isinstance(family, FixedFeature) and family.name != "selection"
         for scope in family.scopes
     }
 
@@ -52,7 +52,7 @@ def export_schema(snapshot: Snapshot, columns: str | Sequence[str] | None) -> pa
     if names is not None and (not names or not set(names) <= set(types)):
         unknown = ", ".join(name for name in names if name not in types) or "given"
         raise InvalidOption(f"there is no column {unknown}; choose from {', '.join(types)}")
-    about = {name: {"version": f.version, "zero": f.zero, "scale": f.scale} for name, f in snapshot.families.items()}
+    about = {name: {"version": f.version, "zero": f.zero, "scale": f.scale} for name, f in snapshot.features.items()}
     return pa.schema([(name, types[name]) for name in dict.fromkeys(names or types)], {"families": json.dumps(about)})
 
 
@@ -98,7 +98,7 @@ def _column(snapshot: Snapshot, field: pa.Field, segment: Segment, rows: np.ndar
         case "blocks":
             return [segment.selected_blocks(row) or ALL_BLOCKS for row in rows]
         case name if name in METADATA:
-            return segment.parquet[IMAGES].read([name])[name].take(rows)
+            return segment.images([name])[name].take(rows)
     family, scope = _vector_columns(snapshot)[field.name]
     if not segment.has(family):
         return pa.nulls(len(rows), field.type)

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from regionseek.ingest.options import Failure
+from regionseek.models import DINOV2
 from regionseek.sources.walk import is_bare
 from regionseek.store.file_table import NO_CONTENT
-from regionseek.store.manifest import FORMAT_VERSION, NeuralModel, Root
+from regionseek.store.manifest import Root
 from regionseek.store.snapshot import Snapshot
 
 
@@ -22,6 +23,13 @@ class RootStatus:
     excludes: list[str]
     removed: list[str]
     offline: list[str]
+
+
+@dataclass(frozen=True)
+class NeuralModel:
+    model: str
+    sha256: str
+    size: int
 
 
 @dataclass(frozen=True)
@@ -54,10 +62,11 @@ def status(snapshot: Snapshot, list_failed: bool) -> Status:
     for delta, live in zip(snapshot.files.deltas, snapshot.files.live, strict=True):
         roots = delta.file.read(["root"])["root"].filter(live & (delta.keys["content_number"] != NO_CONTENT))
         by_root.update(dict(enumerate(np.bincount(roots.to_numpy()).tolist())))
-    pairs = zip(snapshot.current_rows, snapshot.view()[1], strict=True)
+    pairs = zip(snapshot.current_rows, snapshot.view().held_rows, strict=True)
+    model = manifest.recipe.find_model(DINOV2.name)
     return Status(
         index=os.fspath(snapshot.folder),
-        format_version=FORMAT_VERSION,
+        format_version=manifest.format_version,
         images=images,
         failed=failed,
         bytes=sum(file.size for file in manifest.files()),
@@ -65,8 +74,8 @@ def status(snapshot: Snapshot, list_failed: bool) -> Status:
         segments=len(manifest.segments),
         vanished=sum(int(np.count_nonzero(current & ~live)) for current, live in pairs),
         default_method=default_method(snapshot),
-        neural=manifest.neural,
-        incomplete={name: count for name, f in snapshot.families.items() if (count := snapshot.lacking(f) + lost)},
+        neural=NeuralModel(model.name, model.sha256, model.size) if model else None,
+        incomplete={name: count for name, f in snapshot.features.items() if (count := snapshot.lacking(f) + lost)},
         damaged=[str(file.path) for file in snapshot.mapped_files() if not file.trusted],
         gaps=snapshot.gaps(),
         roots=[_root_status(root, by_root[root.number]) for root in manifest.roots],

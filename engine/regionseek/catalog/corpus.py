@@ -8,7 +8,7 @@ import numpy as np
 
 from regionseek.catalog.filters import Filters
 from regionseek.errors import IndexUnavailable, InvalidOption, RegionseekError
-from regionseek.features.families import Family
+from regionseek.features.family import Family
 from regionseek.imaging import MAX_PIXELS
 from regionseek.paths import PathLike, contains, path_list, spellings
 from regionseek.store.file_table import File, FileTable
@@ -53,7 +53,7 @@ class Corpus:
 
     def default_method(self) -> tuple[str, list[str]]:
         """`neural` if every image has its vectors, with a note where only some have."""
-        if not any(snapshot.manifest.neural for snapshot in self.snapshots):
+        if not any("neural" in snapshot.families for snapshot in self.snapshots):
             return "regions", []
         try:
             self.family("neural")

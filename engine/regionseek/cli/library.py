@@ -60,6 +60,12 @@ def ingest(
     cluster: Annotated[
         str | None, Option(metavar="ADDRESS", help="Run on the Dask scheduler at this address.", rich_help_panel=WORK)
     ] = None,
+    family: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Add one optional family; repeatable.", rich_help_panel=NEURAL)
+    ] = None,
+    points: Annotated[
+        bool, Option("--points", help="Add keypoints, which find the very same thing.", rich_help_panel=NEURAL)
+    ] = False,
     neural: Annotated[
         bool, Option("--neural", help="Add DINOv2 vectors, now and on later ingests.", rich_help_panel=NEURAL)
     ] = False,
@@ -91,6 +97,8 @@ def ingest(
                 timeout=timeout,
                 workers=workers,
                 cluster=cluster,
+                family=family or (),
+                points=points,
                 neural=neural,
                 neural_size=neural_size,
                 model=model,

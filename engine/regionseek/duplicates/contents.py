@@ -7,6 +7,7 @@ import numpy as np
 
 from regionseek.catalog.corpus import Corpus, SegmentView
 from regionseek.catalog.images import images_at
+from regionseek.features.attributes import MINIATURE
 
 LOSSLESS_FORMATS = ("BMP", "PNG", "PPM", "RAW", "TIFF")
 
@@ -48,11 +49,10 @@ def load_contents(corpus: Corpus) -> Contents:
     order = np.lexsort([-merit[firsts] for merit in merits])
     rank_of_row, rows = np.argsort(order)[content_of_row], firsts[order]
 
-    family = corpus.family("miniature")
     ranks = np.split(rank_of_row, np.cumsum([np.count_nonzero(part.allowed) for part in corpus.views])[:-1])
-    miniatures = np.empty((len(rows), family.dimensions), np.uint8)
+    miniatures = np.empty((len(rows), MINIATURE.dimensions), np.uint8)
     for part, places in zip(corpus.views, ranks, strict=True):
-        miniatures[places] = part.segment.stored(family, np.flatnonzero(part.allowed))[:, 0]
+        miniatures[places] = part.segment.attribute(MINIATURE, np.flatnonzero(part.allowed))
 
     held = {files: np.sort(files.content_numbers()) for files in {part.files for part in corpus.views}}
 

@@ -1,6 +1,8 @@
 """One image with the intermediate arrays that several families share."""
 
+from collections.abc import Callable, Hashable
 from functools import cached_property
+from typing import Any, TypeVar
 
 import cv2
 import numpy as np
@@ -13,22 +15,30 @@ from regionseek.features.segmentation import fill_objects, find_edges
 SHORTEST_SIDE = 12
 SQUARE_SIDE = 48
 
+T = TypeVar("T")
+
 
 class Frame:
-    def __init__(self, pixels: np.ndarray) -> None:
+    def __init__(self, pixels: np.ndarray, detail: np.ndarray | None = None) -> None:
+        """Both are uint8 (h, w, 3) RGB. `detail` is the same image with more pixels, for families that ask for it."""
+        self.detail = pixels if detail is None else detail
         height, width = pixels.shape[:2]
         if min(height, width) < SHORTEST_SIDE:
             size = max(width, SHORTEST_SIDE), max(height, SHORTEST_SIDE)
             pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_NEAREST_EXACT)
         self.pixels = pixels
         self.grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
-        self._tokens: dict[models.ModelSpec, models.Tokens] = {}
+        self._shared: dict[Hashable, Any] = {}
+
+    def shared(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Computed once for each key, for work that several families need."""
+        if key not in self._shared:
+            self._shared[key] = compute()
+        return self._shared[key]
 
     def tokens(self, spec: models.ModelSpec) -> models.Tokens:
         """One forward pass serves all the families of a model."""
-        if spec not in self._tokens:
-            self._tokens[spec] = models.run(spec, self.pixels)
-        return self._tokens[spec]
+        return self.shared(spec, lambda: models.run(spec, self.pixels))
 
     @cached_property
     def half(self) -> np.ndarray:

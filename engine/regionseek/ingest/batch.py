@@ -12,7 +12,9 @@ import cv2
 from regionseek import allocator, models
 from regionseek.content import check_file_size, content_id, streamed_content_id
 from regionseek.errors import MissingExtra, RegionseekError, UnreadableImage
-from regionseek.features.families import Family, describe, families
+from regionseek.features.families import describe, detail_side, features, models_run_by
+from regionseek.features.family import Feature
+from regionseek.features.recipe import Recipe
 from regionseek.imaging import TooLargeForNow, decode
 
 BATCH_SECONDS = 1.0  # a worker hands back the rest of its batch after this, so that little is lost to a kill
@@ -21,7 +23,7 @@ RETRY_ALWAYS = "always"
 
 class Settings(NamedTuple):
     versions: dict[str, str]
-    neural_size: int | None
+    recipe: Recipe
     max_pixels: int
     max_memory: int | None
 
@@ -39,6 +41,7 @@ class Described(NamedTuple):
     format: str = ""
     taken: datetime | None = None
     vectors: dict[str, bytes] | None = None  # bytes cross between processes faster than arrays
+    decoder: int = 1
 
 
 class Failed(NamedTuple):
@@ -46,6 +49,7 @@ class Failed(NamedTuple):
     retry: str | None = None  # RETRY_ALWAYS, or the extra whose absence is the cause
     content_id: bytes | None = None  # of the bytes at fault, so that their copies need not be tried
     unseen: bool = False  # the file could not be opened, or was not as listed
+    decoder: int = 1
 
 
 class RunAlone(NamedTuple):
@@ -69,12 +73,12 @@ def _prepare_model(spec: models.ModelSpec) -> None:
 
 def run_batch(jobs: Sequence[Job], settings: Settings) -> list[Outcome]:
     """Outcomes of the first jobs, at least one."""
-    table = families(settings.neural_size)
-    if {name: family.version for name, family in table.items()} != settings.versions:
+    table = features(settings.recipe)
+    if {name: feature.version for name, feature in table.items()} != settings.versions:
         raise RegionseekError("a worker computes another version of the features; install the same regionseek on all")
     _tune_worker()
-    if any("neural" in job.families for job in jobs):
-        _prepare_model(models.DINOV2.spec(settings.neural_size))
+    for spec in models_run_by(settings.recipe, {name for job in jobs for name in job.families}):
+        _prepare_model(spec)
     deadline = time.monotonic() + BATCH_SECONDS
     outcomes = []
     for job in jobs:
@@ -84,7 +88,7 @@ def run_batch(jobs: Sequence[Job], settings: Settings) -> list[Outcome]:
     return outcomes
 
 
-def _run(job: Job, wanted: list[Family], settings: Settings) -> Outcome:
+def _run(job: Job, wanted: list[Feature], settings: Settings) -> Outcome:
     if wanted and settings.max_memory and job.size > settings.max_memory:
         return RunAlone()
     data = None
@@ -110,10 +114,12 @@ def _run(job: Job, wanted: list[Family], settings: Settings) -> Outcome:
         return Failed(f"cannot read the file: {error.strerror}", RETRY_ALWAYS, unseen=unseen)
 
 
-def _described(data: bytes, wanted: list[Family], settings: Settings) -> Described | Failed:
+def _described(data: bytes, wanted: list[Feature], settings: Settings) -> Described | Failed:
     try:
-        picture = decode(data, max_pixels=settings.max_pixels, max_memory=settings.max_memory)
+        picture = decode(
+            data, max_pixels=settings.max_pixels, max_memory=settings.max_memory, detail_side=detail_side(wanted)
+        )
     except MissingExtra as error:
         return Failed(str(error), error.extra, content_id(data))
-    vectors = {name: values.tobytes() for name, values in describe(picture.pixels, wanted).items()}
+    vectors = {name: values.tobytes() for name, values in describe(picture.pixels, wanted, picture.detail).items()}
     return Described(content_id(data), picture.width, picture.height, picture.format, picture.taken, vectors)

@@ -14,9 +14,9 @@ class KnownContents:
         places = snapshot.manifest.next_content + 1
         self.segment_of = np.append(snapshot.segment_of, -1)
         self._missing = [
-            tuple(name for name, family in snapshot.families.items() if not segment.has(family))
+            tuple(name for name, feature in snapshot.features.items() if not segment.has(feature))
             for segment in snapshot.segments
-        ] + [tuple(snapshot.families)]
+        ] + [tuple(snapshot.features)]
         self.complete = np.array([not missing for missing in self._missing])[self.segment_of]
         self.ids = np.zeros((places, 16), np.uint8)
         self.sizes = np.full(places, -1)

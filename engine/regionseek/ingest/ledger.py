@@ -1,18 +1,16 @@
 """What an ingest has learnt and not yet committed, and its counts."""
 
 import os
-from collections import defaultdict
 
 import numpy as np
 import pyarrow as pa
 
 from regionseek.ingest.batch import RETRY_ALWAYS, Described, Failed
+from regionseek.ingest.new_segment import DescribedContent, write_contents
 from regionseek.ingest.options import Failure, IngestReport
 from regionseek.ingest.plan import Pending, Plan
-from regionseek.store.building import write_delta, write_segment
+from regionseek.store.building import write_delta
 from regionseek.store.file_table import FILE_SCHEMA, NO_CONTENT, deletions, folder_prefix
-from regionseek.store.manifest import SegmentEntry
-from regionseek.store.segment import IMAGE_SCHEMA
 from regionseek.store.writer import Writer
 
 
@@ -29,7 +27,7 @@ class Ledger:
         self._moved = np.zeros(len(order), bool)
         self._files: list[tuple] = []
         self._deleted: list[int] = []
-        self._contents: list[tuple[int, int, Described]] = []
+        self._contents: list[DescribedContent] = []
 
     @property
     def size(self) -> int:
@@ -39,7 +37,7 @@ class Ledger:
         """New content, or the missing families of a known one."""
         if number is None:
             number, self._next_content = self._next_content, self._next_content + 1
-        self._contents.append((number, size, described))
+        self._contents.append(DescribedContent(number, size, described))
         self.report.decoded += 1
         return number
 
@@ -55,7 +53,7 @@ class Ledger:
         else:
             self.report.added += 1
         if not file.untouched or file.old_content != content:
-            self._record(file, content, None, None)
+            self._record(file, content)
 
     def add_failure(self, file: Pending, failure: Failed) -> None:
         self.files_done += 1
@@ -64,7 +62,7 @@ class Ledger:
         self.count_missing_extra(failure.retry)
         # A passing fault costs an indexed image nothing: its entry stays, and makes the next ingest try again.
         if failure.retry is None or file.old_content == NO_CONTENT:
-            self._record(file, NO_CONTENT, failure.reason, failure.retry)
+            self._record(file, NO_CONTENT, failure)
 
     def count_missing_extra(self, retry: str | None) -> None:
         if retry is not None and retry != RETRY_ALWAYS:
@@ -87,18 +85,20 @@ class Ledger:
         self._deleted.append(int(self._gone_entries[place]))
         return True
 
-    def _record(self, file: Pending, content: int, error: str | None, retry: str | None) -> None:
+    def _record(self, file: Pending, content: int, failure: Failed | None = None) -> None:
         if file.old_entry >= 0:
             self._deleted.append(file.old_entry)
         relative = file.path[self._prefix_lengths[file.root] :]
         facts = file.size, file.mtime_ns, file.ctime_ns, file.inode
+        refusal = (failure.reason, failure.retry, failure.decoder) if failure else (None, None, None)
+        token = None
         self._next_entry += 1  # first, so that an interrupt cannot leave a number to be used twice
-        self._files.append((self._next_entry - 1, False, content, file.root, relative, *facts, error, retry))
+        self._files.append((self._next_entry - 1, False, content, file.root, relative, *facts, *refusal, token))
 
     def commit(self, writer: Writer) -> None:
         segments, deltas = writer.manifest.segments, writer.manifest.file_table
         if self._contents:
-            segments += (self._write_contents(writer),)
+            segments += (write_contents(writer, self._contents),)
         if self._files or self._deleted:
             rows = [_table(self._files, FILE_SCHEMA), deletions(np.array(self._deleted, np.int64))]
             deltas += (write_delta(writer, pa.concat_tables(rows)),)
@@ -106,30 +106,6 @@ class Ledger:
             segments=segments, file_table=deltas, next_entry=self._next_entry, next_content=self._next_content
         )
         self._files, self._deleted, self._contents = [], [], []
-
-    def _write_contents(self, writer: Writer) -> SegmentEntry:
-        """Families that a content already has are copied, so that its new row supersedes the old one whole."""
-        self._contents.sort(key=lambda content: content[0])
-        snapshot, vectors = writer.snapshot, {}
-        for family in snapshot.families.values():
-            rows = [(described.vectors or {}).get(family.name) for _, _, described in self._contents]
-            copied = defaultdict(list)
-            for position in (position for position, row in enumerate(rows) if row is None):
-                copied[snapshot.segment_of[self._contents[position][0]]].append(position)
-            for holder, positions in copied.items():
-                segment = snapshot.segments[holder]
-                numbers = segment.column("content_number")
-                old_rows = np.flatnonzero(np.isin(numbers, [self._contents[position][0] for position in positions]))
-                stored = segment.stored(family, old_rows)[numbers[old_rows].argsort()]
-                for position, values in zip(positions, stored, strict=True):
-                    rows[position] = values.tobytes()
-            joined = np.frombuffer(b"".join(filter(None, rows)), family.dtype)
-            vectors[family] = [joined.reshape(len(rows), -1, family.dimensions)]
-        images = [
-            (number, image.content_id, size, image.width, image.height, image.format, image.taken)
-            for number, size, image in self._contents
-        ]
-        return write_segment(writer, _table(images, IMAGE_SCHEMA), vectors)
 
 
 def _table(rows: list[tuple], schema: pa.Schema) -> pa.Table:

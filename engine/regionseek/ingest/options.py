@@ -24,6 +24,8 @@ class IngestOptions:
     max_pixels: int | None = None
     timeout: float = 60
     workers: int | None = None
+    family: Sequence[str] = ()  # optional families to add, by name
+    points: bool = False
     neural: bool = False
     neural_size: int | None = None
     model: PathLike | None = None
@@ -33,6 +35,8 @@ class IngestOptions:
     def __post_init__(self) -> None:
         if isinstance(self.exclude, str):
             object.__setattr__(self, "exclude", (self.exclude,))
+        if isinstance(self.family, str):
+            object.__setattr__(self, "family", (self.family,))
         if self.check not in CHECKS:
             raise InvalidOption(f"check must be one of {', '.join(CHECKS)}, not {self.check}")
         for name in ("max_pixels", "timeout", "workers"):
@@ -41,6 +45,12 @@ class IngestOptions:
                 raise InvalidOption(f"{name.replace('_', '-')} must be more than 0, not {value}")
         if self.cluster and self.workers:
             raise InvalidOption("a cluster has its own workers; leave out --workers or --cluster")
+
+    @property
+    def switches(self) -> set[str]:
+        """The flags that are set, among those that add families."""
+        flags = {"points": self.points, "neural": self.neural or self.neural_size or (self.model and not self.family)}
+        return {name for name, given in flags.items() if given}
 
     def changes_limit(self, remembered: int | None) -> bool:
         return self.max_pixels not in (None, remembered)

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from regionseek import models
+from regionseek.features.families import models_run_by
 from regionseek.imaging import MAX_PIXELS
 from regionseek.ingest import roots
 from regionseek.ingest.batch import Settings
@@ -19,8 +20,9 @@ from regionseek.ingest.intake import Intake
 from regionseek.ingest.ledger import Ledger
 from regionseek.ingest.options import IngestOptions, IngestReport
 from regionseek.ingest.plan import Plan, make_plan, pending_files
+from regionseek.ingest.recipes import prepare_requested_models, requested_families, wanted_recipe
 from regionseek.store import merging, repair
-from regionseek.store.manifest import Manifest, NeuralModel, Root
+from regionseek.store.manifest import Manifest, Root
 from regionseek.store.snapshot import Snapshot
 from regionseek.store.writer import Writer, open_writer, read_manifest
 
@@ -30,24 +32,23 @@ def ingest(folder: Path, paths: Sequence[str], options: IngestOptions) -> Ingest
     # All that can be refused is refused before anything is made.
     manifest = read_manifest(folder) or Manifest()
     roots.check_paths(manifest, paths, os.fspath(folder))
-    model = _neural_model(manifest, options)
+    recipe = wanted_recipe(manifest.recipe, options)
     if options.dry_run:
-        report = _forecast(Snapshot(folder, replace(manifest, neural=model)), paths, options)
+        report = _forecast(Snapshot(folder, replace(manifest, recipe=recipe)), paths, options)
     else:
-        prepared = model != manifest.neural or bool(options.neural or options.model)
-        if prepared:
-            _prepare_model(options)
+        prepare_requested_models(recipe, options)
         executor = ClusterExecutor(options.cluster) if options.cluster else LocalExecutor(options.workers)
         with closing(executor), open_writer(folder, create=True) as writer:
             repaired = repair.drop_damaged(writer)
-            writer.commit(neural=_neural_model(writer.manifest, options))
+            writer.commit(recipe=wanted_recipe(writer.manifest.recipe, options))
             max_pixels = options.max_pixels or writer.manifest.max_pixels
-            versions = {name: family.version for name, family in writer.snapshot.families.items()}
-            settings = Settings(versions, writer.manifest.neural_size, max_pixels or MAX_PIXELS, None)
+            versions = {name: feature.version for name, feature in writer.snapshot.features.items()}
+            settings = Settings(versions, writer.manifest.recipe, max_pixels or MAX_PIXELS, None)
             targets, contents, plan, ledger = _prepare(writer.snapshot, paths, options)
             writer.commit(roots=plan.roots, next_root=targets.next_root)
-            if model and not prepared and len(plan.pending):
-                _prepare_model(options)
+            if len(plan.pending):
+                for spec in set(recipe.models) - models_run_by(recipe, requested_families(options)):
+                    models.prepare(spec)
             Intake(writer, contents, ledger, Dispatcher(executor, settings, options.timeout)).finish(plan, options)
             executor.stop()
             writer.commit(max_pixels=max_pixels, roots=_settled_roots(writer, targets))
@@ -56,22 +57,11 @@ def ingest(folder: Path, paths: Sequence[str], options: IngestOptions) -> Ingest
     return replace(report, seconds=time.monotonic() - started)
 
 
-def _neural_model(manifest: Manifest, options: IngestOptions) -> NeuralModel | None:
-    if not (options.neural or options.neural_size or options.model):
-        return manifest.neural
-    spec = models.DINOV2.spec(options.neural_size or manifest.neural_size)
-    return NeuralModel(spec.name, spec.sha256, spec.size)
-
-
-def _prepare_model(options: IngestOptions) -> None:
-    models.prepare(models.DINOV2.spec(), Path(options.model).expanduser() if options.model else None)
-
-
 def _prepare(
     snapshot: Snapshot, paths: Sequence[str], options: IngestOptions
 ) -> tuple[roots.Targets, KnownContents, Plan, Ledger]:
     targets = roots.settle(snapshot.manifest, paths, options)
-    incomplete = snapshot.gaps() or any(map(snapshot.lacking, snapshot.families.values()))
+    incomplete = snapshot.gaps() or any(map(snapshot.lacking, snapshot.features.values()))
     if incomplete or options.changes_limit(snapshot.manifest.max_pixels):
         targets = replace(targets, refreshed=frozenset(root.number for root in targets.roots))
     contents = KnownContents(snapshot)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from regionseek.catalog.corpus import SegmentView
-from regionseek.features.families import Scope
+from regionseek.features.family import Scope
 from regionseek.search.query import Query
 
 

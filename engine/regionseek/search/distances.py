@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regionseek.features.families import Family
+from regionseek.features.family import GridFamily
 from regionseek.search import sums
 from regionseek.search.methods import Metric, Term
 from regionseek.search.query import Example, Query
@@ -26,7 +26,7 @@ def _add(arrays: Iterable[np.ndarray]) -> np.ndarray:
     return reduce(np.add, arrays)
 
 
-def block_distances(example: Example, term: Term, family: Family, segment: Segment, rows: np.ndarray) -> np.ndarray:
+def block_distances(example: Example, term: Term, family: GridFamily, segment: Segment, rows: np.ndarray) -> np.ndarray:
     """(the term's blocks, rows): Eq. 15 of Arifin et al. A whole-image term has one block."""
     vectors, slots = example.compared(term)
     stored = segment.vectors(family, term.scope)
@@ -40,7 +40,9 @@ def block_distances(example: Example, term: Term, family: Family, segment: Segme
     return totals
 
 
-def window_distances(example: Example, term: Term, family: Family, segment: Segment, rows: np.ndarray) -> np.ndarray:
+def window_distances(
+    example: Example, term: Term, family: GridFamily, segment: Segment, rows: np.ndarray
+) -> np.ndarray:
     """(rows, 36): between the example and each window's sum of blocks, both scaled to length 1."""
     stored = segment.vectors(family, "blocks")
     *with_query, squared = sums.window_products(stored, rows, family.zero, example.vectors[term.family])

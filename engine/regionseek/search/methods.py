@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 
 from regionseek.errors import InvalidOption
-from regionseek.features.families import Scope
+from regionseek.features.family import Scope
 
 WEIGHT_RANGE = (1e-6, 1e6)
 

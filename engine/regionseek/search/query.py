@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from regionseek.boxes import Box
-from regionseek.features.families import SLOTS, Family
+from regionseek.features.family import SLOTS, GridFamily
 from regionseek.features.frame import Frame
 from regionseek.features.grid import ALL_BLOCKS, FIRST_LARGE_WINDOW, WINDOW_BLOCKS, WINDOWS, nearest_window
 from regionseek.features.selection import Thresholds, salient_blocks
@@ -44,7 +44,7 @@ class Example:
 @dataclass(frozen=True, eq=False)
 class Query:
     terms: tuple[Term, ...]
-    families: Mapping[str, Family]
+    families: Mapping[str, GridFamily]
     examples: tuple[tuple[Example, float], ...]  # with coefficients; the first is the query itself
     anywhere: bool = False
 
@@ -53,7 +53,7 @@ class Query:
 class Describer:
     """Makes examples for one method and mode."""
 
-    families: Mapping[str, Family]
+    families: Mapping[str, GridFamily]
     anywhere: bool
     blocks: tuple[int, ...] | None
     thresholds: Thresholds
@@ -84,7 +84,7 @@ class Describer:
         return Example(name, content_id, vectors, blocks or ALL_BLOCKS, not blocks)
 
 
-def _window_vector(family: Family, vectors: np.ndarray, window: int) -> np.ndarray:
+def _window_vector(family: GridFamily, vectors: np.ndarray, window: int) -> np.ndarray:
     total = WINDOW_BLOCKS[window] @ np.subtract(vectors[SLOTS["blocks"]], family.zero, dtype=np.float64)
     scaled = total * (family.scale / max(float(np.linalg.norm(total)), 1)) + family.zero
     return np.rint(scaled).clip(0, 255).astype(np.uint8).reshape(1, -1)

@@ -11,6 +11,7 @@ from regionseek import parsing
 from regionseek.boxes import Box
 from regionseek.catalog.corpus import Corpus
 from regionseek.errors import InvalidOption, RegionseekError, UnreadableImage
+from regionseek.features.family import GridFamily
 from regionseek.features.grid import window_box
 from regionseek.features.selection import PAPER_THRESHOLDS
 from regionseek.search import inputs
@@ -33,7 +34,8 @@ class Searcher:
         self.method, notes = (options.method.strip().lower(), []) if options.method else corpus.default_method()
         self.notes = notes + corpus.notes()
         self.terms = weighted_terms(self.method, options.matches_anywhere, parsing.parse_weights(options.weights))
-        self.families = {term.family: corpus.family(term.family) for term in self.terms}
+        families = {term.family: corpus.family(term.family) for term in self.terms}
+        self.families = {name: family for name, family in families.items() if isinstance(family, GridFamily)}
         blocks = None if options.blocks is None else parsing.parse_blocks(options.blocks)
         self.uses_blocks = any(term.scope == "blocks" for term in self.terms)
         if not self.uses_blocks and (blocks or options.thresholds != PAPER_THRESHOLDS):

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from regionseek.features.families import Family
+from regionseek.features.family import GridFamily
 from regionseek.sketch.encoding import TILE, project
 
 
 class Sketch:
     """The sketches of one family and scope in one segment."""
 
-    def __init__(self, family: Family, record: np.ndarray) -> None:
+    def __init__(self, family: GridFamily, record: np.ndarray) -> None:
         self._family = family
         self._codes = record["codes"]
         self._window_codes = record["window_codes"]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from regionseek.features.families import Family
+from regionseek.features.family import GridFamily
 from regionseek.features.grid import BLOCKS, WINDOW_PAIRS, WINDOWS
 
 TILE = 256  # images stored side by side, so that a sweep handles them with vector instructions
@@ -12,7 +12,7 @@ CHUNK = 1024
 FLOAT_SLACK = 0.002
 
 
-def layout(family: Family, rows: int, slots: int) -> np.dtype:
+def layout(family: GridFamily, rows: int, slots: int) -> np.dtype:
     """The sketch file is one record of this type."""
     tiles, size, windows = -(-rows // TILE), family.sketch_size, len(WINDOWS) if slots == BLOCKS else 0
     return np.dtype(
@@ -36,7 +36,7 @@ def project(vectors: np.ndarray, axes: np.ndarray) -> np.ndarray:
     return np.column_stack([along, np.sqrt(np.maximum(remainder, 0))])
 
 
-def encode(family: Family, vectors: np.ndarray) -> np.ndarray:
+def encode(family: GridFamily, vectors: np.ndarray) -> np.ndarray:
     """The sketch record of stored vectors (rows, slots, dimensions)."""
     rows, slots, _ = vectors.shape
     record = np.zeros((), layout(family, rows, slots))
@@ -70,11 +70,11 @@ def encode(family: Family, vectors: np.ndarray) -> np.ndarray:
     return record
 
 
-def _real_values(family: Family, stored: np.ndarray) -> np.ndarray:
+def _real_values(family: GridFamily, stored: np.ndarray) -> np.ndarray:
     return np.subtract(stored, family.zero, dtype=np.float32)
 
 
-def _fit_axes(family: Family, vectors: np.ndarray) -> np.ndarray:
+def _fit_axes(family: GridFamily, vectors: np.ndarray) -> np.ndarray:
     # Not centred, so that the same sketches also bound dot products, which windows need.
     flat = vectors.reshape(-1, family.dimensions)
     picks = np.random.default_rng(0).integers(len(flat), size=FIT_SAMPLE)

@@ -2,24 +2,24 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import BinaryIO
+from functools import partial
+from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from threadpoolctl import threadpool_limits
 
-from regionseek.features.families import SLOT_COUNT, SLOTS, Family, Scope
-from regionseek.sketch.encoding import encode
-from regionseek.store import flat_index
+from regionseek.errors import RegionseekError
+from regionseek.features.family import SLOT_COUNT, SLOTS, Feature, FixedFeature, RaggedFamily
 from regionseek.store.manifest import SegmentEntry, StoredFile
-from regionseek.store.mapped import as_binary
-from regionseek.store.segment import IMAGES, Segment, derived_role
+from regionseek.store.mapped import MappedFile, as_binary
+from regionseek.store.ragged import RaggedFile, write_ragged
+from regionseek.store.segment import Segment
+from regionseek.store.segment_data import IMAGES
 from regionseek.store.writer import Writer
 
 VECTOR_GROUP_ROWS = 1024
 FILE_GROUP_ROWS = 4096
-SKETCHED_ROWS = 1024  # a smaller segment is scanned about as fast as it is bounded
 PARQUET_OPTIONS = {"compression": "zstd", "write_page_checksum": True, "use_dictionary": False}
 
 
@@ -30,33 +30,40 @@ def write_delta(writer: Writer, rows: pa.Table) -> StoredFile:
     )
 
 
-def write_segment(writer: Writer, images: pa.Table, vectors: Mapping[Family, Iterable[np.ndarray]]) -> SegmentEntry:
-    """`vectors` yields, for each family, runs of rows (rows, slots, dimensions) in the order of `images`."""
-    parquet = {
-        IMAGES: writer.store("segments", "images.parquet", lambda file: pq.write_table(images, file, **PARQUET_OPTIONS))
-    }
-    for family, chunks in vectors.items():
-        parquet[family.name] = write_family(writer, family, chunks)
-    entry = SegmentEntry(len(images), {family.name: family.version for family in vectors}, parquet, {})
-    return with_derived_files(writer, entry)
+def write_segment(writer: Writer, images: pa.Table, chunks: Mapping[Feature, Iterable[Any]]) -> SegmentEntry:
+    """`chunks` yields each feature's values in the order of `images`: as `Ragged`, or (rows, slots, dimensions)."""
+    parquet = {IMAGES: write_images(writer, images)}
+    for feature, values in chunks.items():
+        parquet[feature.name] = write_feature(writer, feature, values)
+    versions = {feature.name: feature.version for feature in chunks}
+    oldest_decoder = int(images["decoder"].to_numpy().min())
+    return with_derived_files(writer, SegmentEntry(len(images), versions, parquet, oldest_decoder=oldest_decoder))
 
 
-def write_family(writer: Writer, family: Family, chunks: Iterable[np.ndarray]) -> StoredFile:
-    width = family.dimensions * np.dtype(family.dtype).itemsize
-    about = {"family": family.name, "version": family.version, "dtype": family.dtype}
-    numbers = {key: str(getattr(family, key)) for key in ("dimensions", "zero", "scale")}
-    schema = pa.schema(
-        [pa.field(scope, pa.binary(width * SLOT_COUNT[scope]), nullable=False) for scope in family.scopes],
-        about | numbers,
-    )
+def write_images(writer: Writer, images: pa.Table) -> StoredFile:
+    return writer.store("segments", "images.parquet", lambda file: pq.write_table(images, file, **PARQUET_OPTIONS))
 
-    def write(file: BinaryIO) -> None:
-        with pq.ParquetWriter(file, schema, write_statistics=False, **PARQUET_OPTIONS) as parquet:
-            for chunk in _full_groups(chunks):
-                columns = [as_binary(chunk[:, SLOTS[scope]]) for scope in family.scopes]
-                parquet.write_table(pa.Table.from_arrays(columns, schema=schema), VECTOR_GROUP_ROWS)
 
-    return writer.store("segments", f"{family.name}.parquet", write)
+def write_feature(writer: Writer, feature: Feature, chunks: Iterable[Any]) -> StoredFile:
+    label = f"{feature.name}.parquet"
+    if not isinstance(feature, RaggedFamily):
+        return writer.store("segments", label, partial(_write_fixed, feature, chunks))
+    stored = writer.store("segments", label, partial(write_ragged, feature, chunks))
+    if not RaggedFile(MappedFile(writer.folder, stored), feature.row).is_sliceable():
+        raise RegionseekError(f"pyarrow {pa.__version__} lays Parquet pages out in a new way; upgrade regionseek")
+    return stored
+
+
+def _write_fixed(feature: FixedFeature, chunks: Iterable[np.ndarray], file: BinaryIO) -> None:
+    width = feature.dimensions * np.dtype(feature.dtype).itemsize
+    about = {"family": feature.name, "version": feature.version, "dtype": feature.dtype}
+    numbers = {key: str(getattr(feature, key)) for key in ("dimensions", "zero", "scale")}
+    fields = [pa.field(scope, pa.binary(width * SLOT_COUNT[scope]), nullable=False) for scope in feature.scopes]
+    schema = pa.schema(fields, about | numbers)
+    with pq.ParquetWriter(file, schema, write_statistics=False, **PARQUET_OPTIONS) as parquet:
+        for chunk in _full_groups(chunks):
+            columns = [as_binary(chunk[:, SLOTS[scope]]) for scope in feature.scopes]
+            parquet.write_table(pa.Table.from_arrays(columns, schema=schema), VECTOR_GROUP_ROWS)
 
 
 def _full_groups(chunks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
@@ -73,31 +80,20 @@ def _full_groups(chunks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
 
 
 def with_derived_files(writer: Writer, entry: SegmentEntry) -> SegmentEntry:
-    """The entry with whichever FAISS and sketch files it lacks, made from its Parquet files."""
-    segment, derived = Segment(writer.folder, entry), dict(entry.derived)
-    for family in writer.snapshot.families.values():
-        if family.searched and segment.has(family):
-            for scope in family.scopes:
-                derived |= _derive(writer, segment, family, scope)
-    return replace(entry, derived=derived)
+    """The entry with the derived files of today's table: those that it has, and the rest made from its Parquet."""
+    segment = Segment(writer.folder, entry, writer.snapshot.families)
+    files = {role: stored for role, stored in entry.derived.items() if segment.is_current(role)}
+    for role, derivation in segment.derivations.items():
+        if role not in files and segment.rows >= derivation.derived.least_rows:
+            files[role] = writer.store("derived", role, partial(derivation.write, segment))
+    versions = {role: segment.derivations[role].derived.version for role in files}
+    return replace(entry, derived=files, derived_versions=versions)
 
 
-def _derive(writer: Writer, segment: Segment, family: Family, scope: Scope) -> dict[str, StoredFile]:
-    index_role, sketch_role = (derived_role(family, scope, kind) for kind in ("faiss", "sketch"))
-    needs_index = index_role not in segment.derived
-    needs_sketch = family.sketch_size and segment.rows >= SKETCHED_ROWS and segment.sketch(family, scope) is None
-    if not needs_index and not needs_sketch:
-        return {}
-    index, codes = flat_index.new_index(family, segment.rows * SLOT_COUNT[scope])
-    vectors, row = codes.reshape(segment.rows, -1, family.dimensions), 0
-    for chunk in segment.stored_chunks(family, np.arange(segment.rows), scope):
-        vectors[row : row + len(chunk)] = chunk
-        row += len(chunk)
-    made = {}
-    if needs_index:
-        made[index_role] = writer.store("derived", index_role, lambda file: flat_index.write_index(index, file))
-    if needs_sketch:
-        with threadpool_limits(1, "blas"):  # its threads spin, and slow to a crawl while workers have the cores
-            record = encode(family, vectors).reshape(1).view(np.uint8)
-        made[sketch_role] = writer.store("derived", sketch_role, lambda file: file.write(record.data))
-    return made
+def update_derived_files(writer: Writer) -> None:
+    """Bring every segment in line with the table, one commit each, so that an interrupt loses little."""
+    for position, segment in enumerate(writer.snapshot.segments):
+        if not segment.has_todays_derived_files():
+            entries = list(writer.manifest.segments)
+            entries[position] = with_derived_files(writer, segment.entry)
+            writer.commit(segments=tuple(entries))

@@ -27,6 +27,8 @@ FILE_SCHEMA = pa.schema(
         ("inode", pa.int64()),
         ("error", pa.string()),
         ("retry", pa.string()),
+        ("decoder", pa.int32()),  # the one that refused the file
+        ("token", pa.binary()),  # what a source other than a folder tells changes by
     ]
 )
 
@@ -69,6 +71,9 @@ class Delta:
     def keys(self) -> dict[str, np.ndarray]:
         table = self.file.read(["entry", "deleted", "content_number"])
         return {name: table[name].to_numpy() for name in table.column_names}
+
+    def read(self, columns: Sequence[str] = FILE_SCHEMA.names) -> pa.Table:
+        return self.file.read_as(FILE_SCHEMA, columns, defaults={})
 
 
 def _root_and_path(file: MappedFile, group: int) -> tuple[pa.Array, pa.Array]:
@@ -130,6 +135,6 @@ class FileTable:
 
     def load(self, columns: Sequence[str] = FILE_SCHEMA.names) -> pa.Table:
         """Every standing row, with one more column, `absolute`. The columns must include root and path."""
-        parts = [delta.file.read(columns).filter(live) for delta, live in zip(self.deltas, self.live, strict=True)]
+        parts = [delta.read(columns).filter(live) for delta, live in zip(self.deltas, self.live, strict=True)]
         table = pa.concat_tables(parts) if parts else FILE_SCHEMA.empty_table().select(columns)
         return table.append_column("absolute", self.absolute_paths(table))

@@ -5,10 +5,10 @@ from typing import Any, BinaryIO
 import numpy as np
 import pyarrow as pa
 
-from regionseek.features.families import Family
+from regionseek.features.family import GridFamily
 
 
-def new_index(family: Family, count: int) -> tuple[Any, np.ndarray]:
+def new_index(family: GridFamily, count: int) -> tuple[Any, np.ndarray]:
     """An index with room for `count` vectors, and a view to fill it through, valid while the index lives."""
     import faiss
 
@@ -27,7 +27,7 @@ def write_index(index: Any, file: BinaryIO) -> None:
     faiss.write_index(index, faiss.PyCallbackIOWriter(file.write))
 
 
-def stored_vectors(buffer: pa.Buffer, family: Family, rows: int, slots: int) -> np.ndarray:
+def stored_vectors(buffer: pa.Buffer, family: GridFamily, rows: int, slots: int) -> np.ndarray:
     """The vectors in place, as (rows, slots, dimensions). A flat index ends with them, so FAISS is not needed."""
     size = rows * slots * family.dimensions * np.dtype(family.dtype).itemsize
     return np.frombuffer(buffer, family.dtype, offset=buffer.size - size).reshape(rows, slots, family.dimensions)
@@ -50,12 +50,3 @@ def nearest(buffer: pa.Buffer, query: np.ndarray, count: int, allowed: np.ndarra
     finally:
         faiss.omp_set_num_threads(threads)
     return found[found >= 0], distances[found >= 0]
-
-
-def in_memory(family: Family, vectors: np.ndarray) -> pa.Buffer:
-    """What the file would hold, for readers that find it missing and may not write."""
-    import faiss
-
-    index, codes = new_index(family, vectors.size // family.dimensions)
-    codes[:] = vectors.ravel()
-    return pa.py_buffer(faiss.serialize_index(index))

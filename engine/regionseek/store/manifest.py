@@ -3,16 +3,21 @@
 import json
 import os
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import xxhash
 
 from regionseek.errors import IndexDamaged, IndexUnavailable
+from regionseek.features.families import OPTIONAL_FAMILIES
+from regionseek.features.recipe import Recipe
+from regionseek.models import ModelSpec
+from regionseek.store.migration import from_format_1
 
 FORMAT = "regionseek"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+FIRST_DECODER = 1  # of format 1, which did not record it
 MANIFEST = "manifest.json"
 NEXT_MANIFEST = "manifest.json.next"
 LOCK = "writer.lock"
@@ -30,9 +35,11 @@ class StoredFile:
 @dataclass(frozen=True)
 class SegmentEntry:
     rows: int
-    versions: dict[str, str]  # by family
-    parquet: dict[str, StoredFile]  # "images", and one for each family
-    derived: dict[str, StoredFile]  # by "<family>.<scope>.<faiss or sketch>"
+    versions: dict[str, str]  # by family or attribute
+    parquet: dict[str, StoredFile]  # "images", and one for each of those
+    derived: dict[str, StoredFile] = field(default_factory=dict)  # by role
+    derived_versions: dict[str, str] = field(default_factory=dict)
+    oldest_decoder: int = FIRST_DECODER  # the least of its images' `decoder`
 
 
 @dataclass(frozen=True)
@@ -46,16 +53,10 @@ class Root:
     mounts: tuple[str, ...] = ()
     offline: tuple[str, ...] = ()
     unaccounted: bool = False  # part of the file table was lost, and this root has not been listed in full since
+    kind: str = "folder"  # of source
 
     def place(self, relative: str) -> str:
         return os.path.normpath(os.path.join(self.path, relative))
-
-
-@dataclass(frozen=True)
-class NeuralModel:
-    model: str
-    sha256: str
-    size: int
 
 
 @dataclass(frozen=True)
@@ -63,16 +64,13 @@ class Manifest:
     roots: tuple[Root, ...] = ()
     segments: tuple[SegmentEntry, ...] = ()
     file_table: tuple[StoredFile, ...] = ()
-    neural: NeuralModel | None = None
+    recipe: Recipe = field(default_factory=Recipe)
     max_pixels: int | None = None
     next_root: int = 0
     next_file: int = 0
     next_entry: int = 0
     next_content: int = 0
-
-    @property
-    def neural_size(self) -> int | None:
-        return self.neural.size if self.neural else None
+    format_version: int = FORMAT_VERSION  # as it is stored; every commit writes today's
 
     def parquet_files(self) -> Iterator[StoredFile]:
         yield from self.file_table
@@ -93,6 +91,7 @@ def _checksum(content: dict[str, Any]) -> str:
 
 def serialise(manifest: Manifest) -> bytes:
     content = asdict(manifest)
+    del content["format_version"]
     header = {"format": FORMAT, "format_version": FORMAT_VERSION, "checksum": _checksum(content)}
     return json.dumps(header | content, indent=1).encode()
 
@@ -128,14 +127,26 @@ def parse(data: bytes, folder: Path) -> Manifest:
         )
     if content.pop("checksum", None) != _checksum(content):
         raise damaged
-    content["roots"] = tuple(Root(**_with_tuples(root)) for root in content["roots"])
-    content["segments"] = tuple(
-        SegmentEntry(entry["rows"], entry["versions"], _stored(entry["parquet"]), _stored(entry["derived"]))
-        for entry in content["segments"]
-    )
-    content["file_table"] = tuple(StoredFile(**file) for file in content["file_table"])
-    content["neural"] = content["neural"] and NeuralModel(**content["neural"])
-    return Manifest(**content)
+    manifest = _from_content(from_format_1(content) if version == 1 else content, version)
+    if unknown := [name for name in manifest.recipe.families if name not in OPTIONAL_FAMILIES]:
+        raise IndexUnavailable(
+            f"the index at {folder} has the family {unknown[0]}, which this release does not know; upgrade regionseek"
+        )
+    return manifest
+
+
+def _from_content(content: dict[str, Any], version: int) -> Manifest:
+    recipe = content["recipe"]
+    typed: dict[str, Any] = {
+        "roots": tuple(Root(**_with_tuples(root)) for root in content["roots"]),
+        "segments": tuple(
+            SegmentEntry(**entry | {"parquet": _stored(entry["parquet"]), "derived": _stored(entry["derived"])})
+            for entry in content["segments"]
+        ),
+        "file_table": tuple(StoredFile(**file) for file in content["file_table"]),
+        "recipe": Recipe(tuple(recipe["families"]), tuple(ModelSpec(**spec) for spec in recipe["models"])),
+    }
+    return Manifest(**content | typed, format_version=version)
 
 
 def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:

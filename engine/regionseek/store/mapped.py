@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -49,20 +49,34 @@ class MappedFile:
         state = "missing" if self.buffer is None else "damaged"
         return IndexDamaged(f"{self.path} is {state}; run regionseek verify, then regionseek ingest to repair it")
 
-    @cached_property
-    def _parquet(self) -> pq.ParquetFile:
+    def sound_buffer(self) -> pa.Buffer:
         if not self.trusted:
             raise self.damage()
+        return self.buffer
+
+    @cached_property
+    def _parquet(self) -> pq.ParquetFile:
+        source = pa.BufferReader(self.sound_buffer())
         try:
-            return pq.ParquetFile(pa.BufferReader(self.buffer), page_checksum_verification=True, pre_buffer=False)
+            return pq.ParquetFile(source, page_checksum_verification=True, pre_buffer=False)
         except (OSError, ValueError, pa.ArrowException) as error:
             raise self.damage() from error
+
+    @property
+    def metadata(self) -> pq.FileMetaData:
+        return self._parquet.metadata
 
     @cached_property
     def group_starts(self) -> np.ndarray:
         """The first row of each row group, and then the number of rows."""
-        metadata = self._parquet.metadata
+        metadata = self.metadata
         return np.cumsum([0, *(metadata.row_group(group).num_rows for group in range(metadata.num_row_groups))])
+
+    def groups_of(self, rows: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+        """The row groups that hold these ascending rows, each with the rows' places in it."""
+        cuts = np.searchsorted(rows, self.group_starts)
+        for group in np.flatnonzero(np.diff(cuts)).tolist():
+            yield group, rows[cuts[group] : cuts[group + 1]] - self.group_starts[group]
 
     def read(self, columns: Sequence[str] | None = None, group: int | None = None) -> pa.Table:
         with self._reading:
@@ -72,16 +86,28 @@ class MappedFile:
             except (OSError, ValueError, pa.ArrowException) as error:
                 raise self.damage() from error
 
+    def read_as(self, schema: pa.Schema, columns: Sequence[str], defaults: Mapping[str, object]) -> pa.Table:
+        """Columns of today's schema. One that an older format lacks is filled with its default, or else with nulls."""
+        stored = self._parquet.schema_arrow.names
+        table = self.read([name for name in columns if name in stored])
+        for name in columns:
+            if name not in stored:
+                filled = pa.repeat(pa.scalar(defaults.get(name), schema.field(name).type), self.metadata.num_rows)
+                table = table.append_column(name, filled)
+        return table.select(columns)
 
-def as_bytes(column: pa.ChunkedArray) -> np.ndarray:
+
+def as_bytes(column: pa.ChunkedArray | pa.Array) -> np.ndarray:
     """A column of fixed-size binary values as uint8 (rows, width)."""
-    array, width = column.combine_chunks(), column.type.byte_width
-    return np.frombuffer(array.buffers()[1] or b"", np.uint8, len(array) * width, array.offset * width).reshape(
-        -1, width
-    )
+    array = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    width = array.type.byte_width
+    data = np.frombuffer(array.buffers()[1] or b"", np.uint8, len(array) * width, array.offset * width)
+    return data.reshape(-1, width)
 
 
 def as_binary(rows: np.ndarray) -> pa.Array:
     """Each row of an array as one fixed-size binary value."""
     width = rows.itemsize * int(np.prod(rows.shape[1:]))
-    return pa.Array.from_buffers(pa.binary(width), len(rows), [None, pa.py_buffer(np.ascontiguousarray(rows))])
+    return pa.Array.from_buffers(
+        pa.binary(width), len(rows), [None, pa.py_buffer(np.ascontiguousarray(rows).reshape(-1).view(np.uint8))]
+    )

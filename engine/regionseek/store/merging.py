@@ -7,10 +7,10 @@ from itertools import chain
 import numpy as np
 import pyarrow as pa
 
-from regionseek.features.families import Family
-from regionseek.store.building import write_delta, write_segment
+from regionseek.features.family import Feature
+from regionseek.store.building import update_derived_files, write_delta, write_segment
 from regionseek.store.mapped import MappedFile
-from regionseek.store.segment import IMAGES, Segment
+from regionseek.store.segment import Segment
 from regionseek.store.writer import Writer
 
 SEGMENT_ROWS = 131_072  # bounds the memory that writing one segment takes
@@ -40,7 +40,7 @@ def merge_during_ingest(writer: Writer) -> None:
     if len(small) > MOST_UNMERGED:
         merge_tiers(writer)
     elif sum(small) > SEGMENT_ROWS:
-        for kept in _small_by_families(writer):
+        for kept in _small_by_features(writer):
             for group in list(_packed(kept))[:-1]:
                 _merge_segments(writer, group)
 
@@ -50,11 +50,12 @@ def merge_tiers(writer: Writer) -> None:
     for segment, rows in _kept(writer, writer.snapshot.current_rows):
         if len(rows) <= segment.rows // 2:
             _merge_segments(writer, [(segment, rows)])
-    for kept in _small_by_families(writer):
+    for kept in _small_by_features(writer):
         for group in _packed([kept[position] for position in tier_to_merge([len(rows) for _, rows in kept])]):
             if len(group) > 1:
                 _merge_segments(writer, group)
     _merge_delta_tier(writer)
+    update_derived_files(writer)
 
 
 def _merge_delta_tier(writer: Writer) -> None:
@@ -64,33 +65,34 @@ def _merge_delta_tier(writer: Writer) -> None:
 def compact(writer: Writer) -> None:
     """Merge all that fits together, and drop the features that no file holds."""
     writer.snapshot.require_no_gaps()  # features that seem vanished may belong to the files that are left out
-    for kept in _by_families(writer, _kept(writer, writer.snapshot.view()[1])):
+    for kept in _by_features(writer, _kept(writer, writer.snapshot.view().held_rows)):
         for group in _packed(sorted(kept, key=lambda item: len(item[1]))):
             if len(group) > 1 or len(group[0][1]) < group[0][0].rows:
                 _merge_segments(writer, group)
     live = writer.snapshot.files.live
     if len(live) > 1 or not all(standing.all() for standing in live):
         _merge_deltas(writer, range(len(live)))
+    update_derived_files(writer)
 
 
 def _kept(writer: Writer, masks: list[np.ndarray]) -> list[Kept]:
     return [(segment, np.flatnonzero(mask)) for segment, mask in zip(writer.snapshot.segments, masks, strict=True)]
 
 
-def _families_in(writer: Writer, segment: Segment) -> tuple[Family, ...]:
-    return tuple(family for family in writer.snapshot.families.values() if segment.has(family))
+def _features_in(writer: Writer, segment: Segment) -> tuple[Feature, ...]:
+    return tuple(feature for feature in writer.snapshot.features.values() if segment.has(feature))
 
 
-def _by_families(writer: Writer, kept: list[Kept]) -> list[list[Kept]]:
+def _by_features(writer: Writer, kept: list[Kept]) -> list[list[Kept]]:
     groups = defaultdict(list)
     for item in kept:
-        groups[_families_in(writer, item[0])].append(item)
+        groups[_features_in(writer, item[0])].append(item)
     return list(groups.values())
 
 
-def _small_by_families(writer: Writer) -> list[list[Kept]]:
+def _small_by_features(writer: Writer) -> list[list[Kept]]:
     kept = _kept(writer, writer.snapshot.current_rows)
-    return _by_families(writer, [item for item in kept if item[0].rows <= SEGMENT_ROWS // 2])
+    return _by_features(writer, [item for item in kept if item[0].rows <= SEGMENT_ROWS // 2])
 
 
 def _packed(kept: list[Kept]) -> Iterator[list[Kept]]:
@@ -118,12 +120,12 @@ def _merge_segments(writer: Writer, group: list[Kept]) -> None:
         for segment, _ in group:
             for file in segment.parquet.values():
                 _check(file)
-        images = pa.concat_tables(segment.parquet[IMAGES].read().take(rows) for segment, rows in group)
-        vectors = {
-            family: chain.from_iterable([segment.stored_chunks(family, rows) for segment, rows in group])
-            for family in _families_in(writer, group[0][0])
+        images = pa.concat_tables(segment.images().take(rows) for segment, rows in group)
+        chunks = {
+            feature: chain.from_iterable([segment.chunks(feature, rows) for segment, rows in group])
+            for feature in _features_in(writer, group[0][0])
         }
-        entries.append(write_segment(writer, images, vectors))
+        entries.append(write_segment(writer, images, chunks))
     writer.commit(segments=tuple(entries))
 
 
@@ -140,7 +142,7 @@ def _merge_deltas(writer: Writer, positions: Sequence[int]) -> None:
         keep, deleted = files.live[position].copy(), delta.keys["deleted"]
         for other in others if deleted.any() else ():
             keep[deleted] |= np.isin(delta.keys["entry"][deleted], other.keys["entry"])
-        parts.append(delta.file.read().filter(keep))
+        parts.append(delta.read().filter(keep))
     rows = pa.concat_tables(parts)
     written = [write_delta(writer, rows)] if len(rows) else []
     writer.commit(file_table=(*(delta.file.stored for delta in others), *written))

@@ -4,10 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from regionseek.store.building import with_derived_files, write_delta, write_family
+from regionseek.features.family import GridFamily
+from regionseek.store.building import with_derived_files, write_delta, write_feature
 from regionseek.store.file_table import deletions
 from regionseek.store.manifest import RECHECK, SegmentEntry, StoredFile
-from regionseek.store.segment import IMAGES, Segment, derived_role
+from regionseek.store.segment import Segment, derived_role
+from regionseek.store.segment_data import IMAGES
 from regionseek.store.snapshot import Snapshot
 from regionseek.store.writer import Writer, request_recheck
 
@@ -52,15 +54,16 @@ def _sound_part(writer: Writer, segment: Segment, sound: dict[str, StoredFile]) 
     parquet = _still_sound(entry.parquet, sound)
     if IMAGES not in parquet:
         return None
-    for family in writer.snapshot.families.values():
-        if segment.has(family) and family.name not in parquet:
+    for family in segment.families.values():
+        if isinstance(family, GridFamily) and family.name not in parquet:
             copies = [segment.derived.get(derived_role(family, scope, "faiss")) for scope in family.scopes]
             if all(copy and copy.matches_checksum() for copy in copies):
                 vectors = np.hstack([segment.vectors(family, scope) for scope in family.scopes])
-                parquet[family.name] = write_family(writer, family, [vectors])
+                parquet[family.name] = write_feature(writer, family, [vectors])
     derived = {role: file for role, file in entry.derived.items() if role.partition(".")[0] in parquet}
     versions = {name: version for name, version in entry.versions.items() if name in parquet}
-    return with_derived_files(writer, SegmentEntry(entry.rows, versions, parquet, _still_sound(derived, sound)))
+    sound_entry = replace(entry, versions=versions, parquet=parquet, derived=_still_sound(derived, sound))
+    return with_derived_files(writer, sound_entry)
 
 
 def rebuild(writer: Writer, everything: bool) -> int:

@@ -1,99 +1,79 @@
-"""One segment, opened for reading: a fixed list of contents and their vectors."""
+"""One segment, opened for searching: its Parquet data, and the files derived from that."""
 
-from collections.abc import Iterator
+import io
+import logging
+import threading
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
-from regionseek.errors import IndexDamaged
-from regionseek.features.families import SLOT_COUNT, Family, Scope, families
+from regionseek.features.family import SLOT_COUNT, Family, GridFamily, Scope
 from regionseek.sketch.bounds import Sketch
 from regionseek.sketch.encoding import layout
 from regionseek.store import flat_index
+from regionseek.store.derived import Derivation, derivations
 from regionseek.store.manifest import SegmentEntry
-from regionseek.store.mapped import MappedFile, as_bytes
+from regionseek.store.mapped import MappedFile
+from regionseek.store.segment_data import SegmentData
 
-IMAGES = "images"
-IMAGE_SCHEMA = pa.schema(
-    [
-        ("content_number", pa.int64()),
-        ("content_id", pa.binary(16)),
-        ("bytes", pa.int64()),
-        ("width", pa.int32()),
-        ("height", pa.int32()),
-        ("format", pa.string()),
-        ("taken", pa.timestamp("ms")),
-    ]
-)
+log = logging.getLogger(__name__)
 
 
-def derived_role(family: Family, scope: Scope, kind: str) -> str:
-    return f"{family.name}.{scope}.{kind}"
+def derived_role(family: Family, scope: Scope, extension: str) -> str:
+    return f"{family.name}.{scope}.{extension}"
 
 
-class Segment:
-    def __init__(self, folder: Path, entry: SegmentEntry) -> None:
-        self.entry = entry
-        self.rows = entry.rows
-        self.parquet = {role: MappedFile(folder, stored) for role, stored in entry.parquet.items()}
+class Segment(SegmentData):
+    def __init__(self, folder: Path, entry: SegmentEntry, families: Mapping[str, Family]) -> None:
+        super().__init__(folder, entry, families)
         self.derived = {role: MappedFile(folder, stored) for role, stored in entry.derived.items()}
-        self._columns: dict[str, np.ndarray] = {}
+        self._building = threading.RLock()
+        self._built: dict[str, pa.Buffer] = {}
         self._vectors: dict[tuple[str, Scope], np.ndarray] = {}
         self._sketches: dict[tuple[str, Scope], Sketch | None] = {}
 
-    def has(self, family: Family) -> bool:
-        return self.entry.versions.get(family.name) == family.version
-
-    def column(self, name: str) -> np.ndarray:
-        """A column of the image list; content ids come as uint8 (rows, 16)."""
-        if name not in self._columns:
-            values = self.parquet[IMAGES].read([name])[name]
-            self._columns[name] = as_bytes(values) if name == "content_id" else values.to_numpy()
-        return self._columns[name]
-
-    def hex_ids(self, rows: np.ndarray) -> list[str]:
-        return [content_id.tobytes().hex() for content_id in self.column("content_id")[rows]]
-
-    def rows_of(self, content_id: bytes) -> np.ndarray:
-        halves, wanted = self.column("content_id").view("<u8"), np.frombuffer(content_id, "<u8")
-        rows = np.flatnonzero(halves[:, 0] == wanted[0])
-        return rows[halves[rows, 1] == wanted[1]]
-
-    def stored_chunks(self, family: Family, rows: np.ndarray, scope: Scope | None = None) -> Iterator[np.ndarray]:
-        """The vectors of ascending rows from Parquet, a row group at a time, as (rows, slots, dimensions)."""
-        file = self.parquet[family.name]
-        cuts = np.searchsorted(rows, file.group_starts)
-        for group in np.flatnonzero(np.diff(cuts)):
-            table = file.read([scope] if scope else family.scopes, int(group))
-            picked = rows[cuts[group] : cuts[group + 1]] - file.group_starts[group]
-            values = np.hstack([as_bytes(column)[picked] for column in table.columns])
-            yield values.view(family.dtype).reshape(len(picked), -1, family.dimensions)
-
-    def stored(self, family: Family, rows: np.ndarray, scope: Scope | None = None) -> np.ndarray:
-        return np.concatenate(list(self.stored_chunks(family, rows, scope)))
-
     @cached_property
-    def _selection(self) -> np.ndarray:
-        family = families()["selection"]
-        if not self.has(family):
-            raise IndexDamaged("the selected blocks of some images are not stored; run regionseek ingest")
-        return self.stored(family, np.arange(self.rows))[:, 0]
+    def derivations(self) -> dict[str, Derivation]:
+        return derivations(self)
 
-    def selected_blocks(self, row: int) -> tuple[int, ...]:
-        """Empty where the image has no relevant object."""
-        return tuple((np.flatnonzero(self._selection[row]) + 1).tolist())
+    def is_current(self, role: str) -> bool:
+        """Whether the manifest names a file for this role, of the version in today's table."""
+        derivation = self.derivations.get(role)
+        stored_version = self.entry.derived_versions.get(role)
+        return role in self.derived and derivation is not None and derivation.derived.version == stored_version
 
-    def _derived(self, family: Family, scope: Scope, kind: str) -> pa.Buffer | None:
-        file = self.derived.get(derived_role(family, scope, kind))
-        return file.buffer if file is not None and file.trusted else None
+    def has_todays_derived_files(self) -> bool:
+        due = {role for role, derivation in self.derivations.items() if self.rows >= derivation.derived.least_rows}
+        return all(map(self.is_current, due | self.derived.keys()))
 
-    def vectors(self, family: Family, scope: Scope) -> np.ndarray:
+    def mapped_buffer(self, role: str) -> pa.Buffer | None:
+        """A derived file, or None where it is missing, damaged, unreadable or of another version."""
+        return self.derived[role].buffer if self.is_current(role) and self.derived[role].trusted else None
+
+    def derived_buffer(self, role: str) -> pa.Buffer:
+        """A derived file or else, made once in memory, what it would hold."""
+        if (buffer := self.mapped_buffer(role)) is not None:
+            return buffer
+        with self._building:
+            if role not in self._built:
+                log.info("making %s in memory, for %d images", role, self.rows)
+                self.derivations[role].write(self, file := io.BytesIO())
+                self._built[role] = pa.py_buffer(file.getbuffer())
+            return self._built[role]
+
+    def distrust(self, role: str) -> None:
+        """For a caller that cannot parse a derived file: from now on it counts as damaged."""
+        if role in self.derived:
+            self.derived[role].trusted = False
+
+    def vectors(self, family: GridFamily, scope: Scope) -> np.ndarray:
         """All vectors as (rows, slots, dimensions): mapped from the FAISS file, or else read from Parquet."""
         key = family.name, scope
         if key not in self._vectors:
-            buffer = self._derived(family, scope, "faiss")
+            buffer = self.mapped_buffer(derived_role(family, scope, "faiss"))
             if buffer is None:
                 self._vectors[key] = self.stored(family, np.arange(self.rows), scope)
             else:
@@ -101,22 +81,22 @@ class Segment:
         return self._vectors[key]
 
     def nominate(
-        self, family: Family, scope: Scope, query: np.ndarray, count: int, allowed: np.ndarray
+        self, family: GridFamily, scope: Scope, query: np.ndarray, count: int, allowed: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Rows and distances of the `count` vectors that FAISS finds nearest, among the first len(allowed) rows."""
-        buffer, slots = self._derived(family, scope, "faiss"), SLOT_COUNT[scope]
-        if buffer is None:
-            buffer = flat_index.in_memory(family, self.vectors(family, scope)[: len(allowed)])
+        role, slots = derived_role(family, scope, "faiss"), SLOT_COUNT[scope]
+        allowed_vectors = np.repeat(allowed, slots)
         try:
-            positions, distances = flat_index.nearest(buffer, query, count, np.repeat(allowed, slots))
-        except RuntimeError as error:
-            raise self.derived[derived_role(family, scope, "faiss")].damage() from error
+            positions, distances = flat_index.nearest(self.derived_buffer(role), query, count, allowed_vectors)
+        except RuntimeError:
+            self.distrust(role)
+            positions, distances = flat_index.nearest(self.derived_buffer(role), query, count, allowed_vectors)
         return positions // slots, distances
 
-    def sketch(self, family: Family, scope: Scope) -> Sketch | None:
+    def sketch(self, family: GridFamily, scope: Scope) -> Sketch | None:
         key = family.name, scope
         if key not in self._sketches:
-            buffer, sketch = self._derived(family, scope, "sketch"), None
+            buffer, sketch = self.mapped_buffer(derived_role(family, scope, "sketch")), None
             if buffer is not None and buffer.size == (record := layout(family, self.rows, SLOT_COUNT[scope])).itemsize:
                 sketch = Sketch(family, np.frombuffer(buffer, record).reshape(()))
             self._sketches[key] = sketch

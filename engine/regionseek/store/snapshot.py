@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from regionseek.errors import IndexUnavailable
-from regionseek.features.families import Family, families
+from regionseek.features.families import families, features
+from regionseek.features.family import Feature
 from regionseek.store import manifest as manifests
 from regionseek.store.file_table import NO_CONTENT, Delta, FileTable
 from regionseek.store.manifest import Manifest
@@ -25,22 +26,30 @@ class FileCounts(NamedTuple):
     awaiting_repair: int  # their features were lost to damage
 
 
+class IndexView(NamedTuple):
+    """Some of the files of an index, and the contents that they hold."""
+
+    files: FileTable
+    held_rows: list[np.ndarray]  # a mask for each segment
+
+
 class Snapshot:
     def __init__(self, folder: Path, manifest: Manifest, previous: "Snapshot | None" = None) -> None:
         """Maps every file at once, sharing with `previous` those that have not changed."""
         self.folder = folder
         self.manifest = manifest
-        self.families = families(manifest.neural_size)
-        segments = previous.segments if previous else []
+        self.families = families(manifest.recipe)
+        self.features = features(manifest.recipe)  # the families and the attributes
+        segments = previous.segments if previous and previous.manifest.recipe == manifest.recipe else []
         self.segments: list[Segment] = [
-            next((old for old in segments if old.entry == entry), None) or Segment(folder, entry)
+            next((old for old in segments if old.entry == entry), None) or Segment(folder, entry, self.families)
             for entry in manifest.segments
         ]
         deltas = {delta.file.stored: delta for delta in previous.files.deltas} if previous else {}
         self.files: FileTable = FileTable(
             [deltas.get(stored) or Delta(folder, stored) for stored in manifest.file_table], manifest.roots
         )
-        self._views: dict[tuple[str, ...], tuple[FileTable, list[np.ndarray]]] = {}
+        self._views: dict[tuple[str, ...], IndexView] = {}
 
     def mapped_files(self) -> Iterator[MappedFile]:
         yield from (delta.file for delta in self.files.deltas)
@@ -64,7 +73,7 @@ class Snapshot:
             for position, segment in enumerate(self.segments)
         ]
 
-    def view(self, under: tuple[str, ...] = ()) -> tuple[FileTable, list[np.ndarray]]:
+    def view(self, under: tuple[str, ...] = ()) -> IndexView:
         """The files in some folders (or all files), and for each segment the rows that they hold."""
         view = self._views.get(under)
         if view is None:
@@ -72,7 +81,7 @@ class Snapshot:
             held = np.zeros(self.manifest.next_content + 1, bool)  # NO_CONTENT lands on the spare last place
             held[files.content_numbers()] = True
             pairs = zip(self.segments, self.current_rows, strict=True)
-            view = files, [held[segment.column("content_number")] & current for segment, current in pairs]
+            view = IndexView(files, [held[segment.column("content_number")] & current for segment, current in pairs])
             if len(self._views) >= CACHED_VIEWS:
                 self._views = {}
             self._views[under] = view
@@ -112,10 +121,10 @@ class Snapshot:
             self.require_no_gaps()
             raise IndexUnavailable(f"the index at {self.folder} is empty; add images with: regionseek ingest FOLDER")
 
-    def lacking(self, family: Family, under: tuple[str, ...] = ()) -> int:
-        """How many contents that some file holds have no vectors of a family."""
-        pairs = zip(self.segments, self.view(under)[1], strict=True)
-        return sum(int(np.count_nonzero(live)) for segment, live in pairs if not segment.has(family))
+    def lacking(self, feature: Feature, under: tuple[str, ...] = ()) -> int:
+        """How many contents that some file holds lack a family or attribute."""
+        pairs = zip(self.segments, self.view(under).held_rows, strict=True)
+        return sum(int(np.count_nonzero(live)) for segment, live in pairs if not segment.has(feature))
 
 
 class Reader:

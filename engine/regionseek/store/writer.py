@@ -12,12 +12,12 @@ import filelock
 
 from regionseek.errors import IndexDamaged, IndexUnavailable
 from regionseek.store import manifest as manifests
-from regionseek.store.manifest import LOCK, MANIFEST, NEXT_MANIFEST, RECHECK, Manifest, StoredFile
+from regionseek.store.manifest import FORMAT_VERSION, LOCK, MANIFEST, NEXT_MANIFEST, RECHECK, Manifest, StoredFile
 from regionseek.store.mapped import checksum, map_file
 from regionseek.store.snapshot import Snapshot
 
 SUBFOLDERS = ("segments", "files", "derived")
-OUR_FILE = re.compile(r"\d{8,}\.[\w.]+\.(parquet|faiss|sketch)")
+OUR_FILE = re.compile(r"\d{8,}\.[\w.-]+")
 
 
 class Writer:
@@ -41,7 +41,7 @@ class Writer:
         return StoredFile(name, status.st_size, checksum(map_file(path)), status.st_mtime_ns)
 
     def commit(self, **changes: Any) -> None:
-        manifest = replace(self.manifest, next_file=self._next_file, **changes)
+        manifest = replace(self.manifest, next_file=self._next_file, format_version=FORMAT_VERSION, **changes)
         if manifest == self.manifest:
             return
         for subfolder in SUBFOLDERS:
@@ -64,7 +64,8 @@ def open_writer(folder: Path, *, create: bool = False) -> Iterator[Writer]:
                 _publish(folder, manifest := Manifest())
             _delete_unnamed(folder, manifest)
             try:
-                yield Writer(folder, manifest)
+                yield (writer := Writer(folder, manifest))
+                writer.commit()  # a write that changed nothing still migrates an older format
             except BaseException as error:
                 if isinstance(error, IndexDamaged):
                     request_recheck(folder)

@@ -1,0 +1,87 @@
+"""The table of derived files: what makes searches fast, and can always be made again from a segment's Parquet data.
+
+Writers make those that a segment lacks, and drop those that have left the table or changed their version. A reader
+that finds one missing or damaged makes it in memory, or does without.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import BinaryIO, NamedTuple
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from regionseek.features.family import SLOT_COUNT, Family, GridFamily, Scope
+from regionseek.sketch.encoding import encode
+from regionseek.store import flat_index
+from regionseek.store.segment_data import SegmentData
+
+SKETCHED_ROWS = 1024  # a smaller segment is scanned about as fast as it is bounded
+
+
+class Derived(NamedTuple):
+    kind: str  # the file's role is "<family>.<kind>"; the kind ends in its extension, which is not "parquet"
+    made_from: Callable[[Family], bool]  # each family that passes gets a file
+    version: str  # changes whenever the file's content does
+    write: Callable[..., object]  # called with the segment's data, the family and a binary file
+    least_rows: int = 0  # a smaller segment gets no file
+
+
+def named(name: str) -> Callable[[Family], bool]:
+    return lambda family: family.name == name
+
+
+def with_scope(scope: Scope) -> Callable[[Family], bool]:
+    return lambda family: isinstance(family, GridFamily) and scope in family.scopes
+
+
+def sketched(scope: Scope) -> Callable[[Family], bool]:
+    return lambda family: isinstance(family, GridFamily) and scope in family.scopes and family.sketch_size > 0
+
+
+def _read_vectors(scope: Scope, segment: SegmentData, family: GridFamily, out: np.ndarray) -> None:
+    vectors, row = out.reshape(segment.rows, -1, family.dimensions), 0
+    for chunk in segment.stored_chunks(family, np.arange(segment.rows), scope):
+        vectors[row : row + len(chunk)] = chunk
+        row += len(chunk)
+
+
+def _write_flat_index(scope: Scope, segment: SegmentData, family: GridFamily, file: BinaryIO) -> None:
+    index, codes = flat_index.new_index(family, segment.rows * SLOT_COUNT[scope])
+    _read_vectors(scope, segment, family, codes)
+    flat_index.write_index(index, file)
+
+
+def _write_sketches(scope: Scope, segment: SegmentData, family: GridFamily, file: BinaryIO) -> None:
+    vectors = np.empty((segment.rows, SLOT_COUNT[scope], family.dimensions), family.dtype)
+    _read_vectors(scope, segment, family, vectors)
+    with threadpool_limits(1, "blas"):  # its threads spin, and slow to a crawl while workers have the cores
+        file.write(encode(family, vectors).reshape(1).view(np.uint8).data)
+
+
+DERIVED = [
+    Derived("whole.faiss", with_scope("whole"), "1", partial(_write_flat_index, "whole")),
+    Derived("blocks.faiss", with_scope("blocks"), "1", partial(_write_flat_index, "blocks")),
+    Derived("whole.sketch", sketched("whole"), "1", partial(_write_sketches, "whole"), SKETCHED_ROWS),
+    Derived("blocks.sketch", sketched("blocks"), "1", partial(_write_sketches, "blocks"), SKETCHED_ROWS),
+]
+
+
+class Derivation(NamedTuple):
+    """One line of the table, for one family."""
+
+    derived: Derived
+    family: Family
+
+    def write(self, segment: SegmentData, file: BinaryIO) -> None:
+        self.derived.write(segment, self.family, file)
+
+
+def derivations(segment: SegmentData) -> dict[str, Derivation]:
+    """By role, all that can be derived from a segment, whatever its size."""
+    return {
+        f"{family.name}.{derived.kind}": Derivation(derived, family)
+        for family in segment.families.values()
+        for derived in DERIVED
+        if derived.made_from(family)
+    }
