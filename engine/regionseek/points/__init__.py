@@ -1,0 +1,1 @@
+"""Finding the same thing in two images by their points: nominating by votes, and the geometric check."""

@@ -1,0 +1,78 @@
+"""The FAISS index of a segment's points: an inverted file of the signs of their descriptors.
+
+A point's list is named by the nearest word to each half of its descriptor (Babenko and Lempitsky's multi-index). The
+words are constants, so nothing is trained. A point's id holds its image, place and frame, so that its vote can say
+where the query would lie.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from regionseek.features.points import coding
+from regionseek.features.points.rows import ROW
+
+# Below this many images, the table of 16,384 lists would be a noticeable part of the file, so one word names a list.
+IMAGES_FOR_TWO_WORDS = 1024
+PROBES = 8
+PROBES_OF_ONE_WORD = 3
+SIGNATURE_BYTES = coding.DIMENSIONS // 8
+_ID = np.dtype([("x", "u1"), ("y", "u1"), ("scale", "u1"), ("angle", "u1"), ("image", "<i4")])
+_BLOCK = 8192  # points at a time, which keeps their scores in the cache
+
+Batches = Iterable[tuple[np.ndarray, np.ndarray]]
+
+
+class Neighbours(NamedTuple):
+    """For each query descriptor, (descriptors, count), nearest first. Where there are too few, the image is -1."""
+
+    differing_bits: np.ndarray
+    ids: np.ndarray  # with the fields image, x, y, scale and angle
+
+
+def build(batches: Batches, images: int) -> Any:
+    """The index of a segment, from its images in order: batches of their rows, and how many rows each image has."""
+    import faiss
+
+    words = coding.constants().words
+    halves = 2 if images >= IMAGES_FOR_TWO_WORDS else 1
+    index = faiss.IndexBinaryIVF(faiss.IndexBinaryFlat(coding.DIMENSIONS), coding.DIMENSIONS, words.shape[1] ** halves)
+    index.is_trained = True
+    first_image = 0
+    for rows, counts in batches:
+        ids = np.empty(len(rows), _ID)
+        ids["image"] = first_image + np.repeat(np.arange(len(counts)), counts)
+        ids["x"], ids["y"], ids["scale"], ids["angle"] = rows["x"] >> 8, rows["y"] >> 8, rows["scale"], rows["angle"]
+        first_image += len(counts)
+        for start in range(0, len(rows), _BLOCK):
+            descriptors = coding.decode(rows["code"][start : start + _BLOCK])
+            lists = np.zeros(len(descriptors), np.int64)
+            for half, centroids in zip(np.split(descriptors, 2, axis=1), words[:halves], strict=False):
+                lists = lists * len(centroids) + (half @ centroids.T).argmax(axis=1)
+            arrays = _signatures(descriptors), ids[start : start + _BLOCK].view(np.int64), lists
+            index.add_core(len(lists), *(faiss.swig_ptr(array) for array in arrays))
+    return index
+
+
+def _signatures(descriptors: np.ndarray) -> np.ndarray:
+    return np.packbits(descriptors > 0, axis=1)
+
+
+def _nearest_lists(descriptors: np.ndarray, lists: int) -> np.ndarray:
+    words = coding.constants().words
+    scores = [half @ centroids.T for half, centroids in zip(np.split(descriptors, 2, axis=1), words, strict=True)]
+    if lists == words.shape[1]:
+        return np.argsort(-scores[0], axis=1)[:, :PROBES_OF_ONE_WORD]
+    best = [np.argsort(-half, axis=1)[:, :PROBES] for half in scores]
+    first, second = (np.take_along_axis(half, chosen, axis=1) for half, chosen in zip(scores, best, strict=True))
+    sums = (first[:, :, None] + second[:, None, :]).reshape(len(descriptors), -1)
+    names = (best[0][:, :, None] * words.shape[1] + best[1][:, None, :]).reshape(len(descriptors), -1)
+    return np.take_along_axis(names, np.argsort(-sums, axis=1)[:, :PROBES], axis=1)
+
+
+def nearest(index: Any, descriptors: np.ndarray, count: int) -> Neighbours:
+    lists = np.ascontiguousarray(_nearest_lists(descriptors, index.nlist))
+    index.nprobe = lists.shape[1]
+    bits, ids = index.search_preassigned(_signatures(descriptors), count, lists, None)
+    return Neighbours(np.minimum(bits, coding.DIMENSIONS), ids.view(_ID))
