@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regionseek.errors import InvalidOption
-from regionseek.features import color, moments, neural, shape, texture
+from regionseek.features import color, moments, neural, points, shape, texture
 from regionseek.features.attributes import ATTRIBUTES
 from regionseek.features.family import Family, Feature, GridFamily, RaggedFamily
 from regionseek.features.frame import Frame
@@ -54,6 +54,7 @@ class OptionalFamily(NamedTuple):
 
 OPTIONAL_FAMILIES: dict[str, OptionalFamily] = {
     "neural": OptionalFamily(_neural_family, DINOV2, switch="neural"),
+    "points": OptionalFamily(lambda recipe: points.FAMILY, switch="points"),
 }
 
 

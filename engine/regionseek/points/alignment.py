@@ -126,4 +126,5 @@ def _refined(query: Points, image: Points, pairs: _Pairs, agreeing: np.ndarray) 
         if len(agreeing) <= before and (len(agreeing) < PAIRS_FOR_PERSPECTIVE or round_number >= ROUNDS - 1):
             break
     kept = pairs.take(agreeing)
+    assert transform is not None
     return Alignment(transform, mirrored, bool(kept.negative[0]), kept.query_points, kept.image_points, kept.weights)

@@ -37,7 +37,9 @@ def is_plausible(transform: np.ndarray, places: np.ndarray, mirrored: bool) -> b
     return bool(np.all(main + other < MOST_SLANT * (main - other)) and main.max() < MOST_SLANT * main.min())
 
 
-def fit_affine(source: np.ndarray, target: np.ndarray, weights: np.ndarray, mirrored: bool, stiffness: float) -> np.ndarray:
+def fit_affine(
+    source: np.ndarray, target: np.ndarray, weights: np.ndarray, mirrored: bool, stiffness: float
+) -> np.ndarray:
     """Weighted least squares, drawn towards a similarity by `stiffness`, so that points on a line do not skew it."""
     weights = weights / weights.sum()
     source_centre, target_centre = weights @ source, weights @ target
@@ -65,9 +67,9 @@ def fit_homography(source: np.ndarray, target: np.ndarray, weights: np.ndarray, 
     for axis, goal in enumerate((goals.real, goals.imag)):
         equations[axis, :, 3 * axis : 3 * axis + 3] = np.stack([steps.real, steps.imag, np.ones(len(steps))], axis=1)
         equations[axis, :, 6], equations[axis, :, 7] = -goal * steps.real, -goal * steps.imag
-    equations = equations.reshape(-1, 8)
-    weighted = equations.T * np.tile(weights, 2)
-    normal = weighted @ equations + 1e-14 * np.eye(8)
+    design = equations.reshape(-1, 8)
+    weighted = design.T * np.tile(weights, 2)
+    normal = weighted @ design + 1e-14 * np.eye(8)
     normal[[6, 7], [6, 7]] *= 1 + stiffness
     centred = np.append(np.linalg.solve(normal, weighted @ np.concatenate([goals.real, goals.imag])), 1).reshape(3, 3)
     return translation(target_centre) @ centred @ translation(-source_centre)

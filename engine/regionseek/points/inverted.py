@@ -5,13 +5,12 @@ words are constants, so nothing is trained. A point's id holds its image, place 
 where the query would lie.
 """
 
-from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
 from regionseek.features.points import coding
-from regionseek.features.points.rows import ROW
 
 # Below this many images, the table of 16,384 lists would be a noticeable part of the file, so one word names a list.
 IMAGES_FOR_TWO_WORDS = 1024
@@ -31,7 +30,7 @@ class Neighbours(NamedTuple):
     ids: np.ndarray  # with the fields image, x, y, scale and angle
 
 
-def build(batches: Batches, images: int) -> Any:
+def write(batches: Batches, images: int, file: BinaryIO) -> None:
     """The index of a segment, from its images in order: batches of their rows, and how many rows each image has."""
     import faiss
 
@@ -52,7 +51,15 @@ def build(batches: Batches, images: int) -> Any:
                 lists = lists * len(centroids) + (half @ centroids.T).argmax(axis=1)
             arrays = _signatures(descriptors), ids[start : start + _BLOCK].view(np.int64), lists
             index.add_core(len(lists), *(faiss.swig_ptr(array) for array in arrays))
-    return index
+    faiss.write_index_binary(index, faiss.PyCallbackIOWriter(file.write))
+
+
+def read(buffer: Any) -> Any:
+    """The index that a buffer holds, whose lists stay where they are: the buffer must outlive it."""
+    import faiss
+
+    data = np.frombuffer(buffer, np.uint8)
+    return faiss.read_index_binary(faiss.ZeroCopyIOReader(faiss.swig_ptr(data), data.size))
 
 
 def _signatures(descriptors: np.ndarray) -> np.ndarray:

@@ -11,7 +11,8 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from regionseek.features.family import SLOT_COUNT, Family, GridFamily, Scope
+from regionseek.features.family import SLOT_COUNT, Family, GridFamily, RaggedFamily, Scope
+from regionseek.points import inverted
 from regionseek.sketch.encoding import encode
 from regionseek.store import flat_index
 from regionseek.store.segment_data import SegmentData
@@ -59,11 +60,18 @@ def _write_sketches(scope: Scope, segment: SegmentData, family: GridFamily, file
         file.write(encode(family, vectors).reshape(1).view(np.uint8).data)
 
 
+def _write_inverted_index(segment: SegmentData, family: RaggedFamily, file: BinaryIO) -> None:
+    batches = ((chunk.rows, chunk.counts) for chunk in segment.ragged_chunks(family))
+    with threadpool_limits(1, "blas"):
+        inverted.write(batches, segment.rows, file)
+
+
 DERIVED = [
     Derived("whole.faiss", with_scope("whole"), "1", partial(_write_flat_index, "whole")),
     Derived("blocks.faiss", with_scope("blocks"), "1", partial(_write_flat_index, "blocks")),
     Derived("whole.sketch", sketched("whole"), "1", partial(_write_sketches, "whole"), SKETCHED_ROWS),
     Derived("blocks.sketch", sketched("blocks"), "1", partial(_write_sketches, "blocks"), SKETCHED_ROWS),
+    Derived("inverted.faiss", named("points"), "1", _write_inverted_index),
 ]
 
 
