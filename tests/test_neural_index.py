@@ -53,9 +53,9 @@ def test_adding_the_family_resumes_and_computes_nothing_else(index, photos, tmp_
     index.ingest()
     before, describe, computed = list(index.search(photos)), batch.describe, []
 
-    def recording(pixels, wanted):
+    def recording(pixels, wanted, detail):
         computed.append([family.name for family in wanted])
-        return describe(pixels, wanted)
+        return describe(pixels, wanted, detail)
 
     def interrupt(done, total):
         if done:
