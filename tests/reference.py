@@ -61,16 +61,33 @@ class Reference:
         self.paths = sorted(files, key=os.fsencode)
         self.vectors = {key: np.array([files[path][key] for path in self.paths]) for key in files[self.paths[0]]}
 
+    def selected(self, path):
+        chosen = np.flatnonzero(self.vectors["selection", "whole"][self.paths.index(str(path)), 0]) + 1
+        return chosen.tolist() or range(1, 10)
+
     def distances(self, path, weights, method="regions", blocks=None):
-        query = self.paths.index(str(path))
-        selected = np.flatnonzero(self.vectors["selection", "whole"][query, 0]) + 1
-        blocks = blocks or selected.tolist() or range(1, 10)
+        query = {key: vectors[self.paths.index(str(path))] for key, vectors in self.vectors.items()}
+        return self._distances(query, blocks or self.selected(path), weights, method)
+
+    def feedback_distances(self, liked, unliked, weights):
+        query = {}
+        for key, vectors in self.vectors.items():
+            stored = np.rint(vectors * 255)
+            moved = stored[[self.paths.index(str(path)) for path in liked]].mean(axis=0)
+            if unliked:
+                gap = moved - stored[[self.paths.index(str(path)) for path in unliked]].mean(axis=0)
+                moved += 2.5 / (1 + 1 / len(liked) + 1 / len(unliked)) * gap
+            query[key] = np.rint(moved).clip(0, 255) / 255
+        return self._distances(query, {block for path in liked for block in self.selected(path)}, weights, "regions")
+
+    def _distances(self, query, blocks, weights, method):
         total = np.zeros(len(self.paths))
         for label, (family, scope, how) in TERMS[method].items():
             slots = [block - 1 for block in blocks] if scope == "blocks" else [0]
             for slot in slots:
-                vectors = self.vectors[family, scope][:, slot] ** (1 if how == "roots" else 2)
-                gaps = np.linalg.norm(vectors - vectors[query], 1 if how == "l1" else 2, axis=1)
+                power = 1 if how == "roots" else 2
+                differences = self.vectors[family, scope][:, slot] ** power - query[family, scope][slot] ** power
+                gaps = np.linalg.norm(differences, 1 if how == "l1" else 2, axis=1)
                 total += weights[label] * gaps / len(slots)
         return total
 

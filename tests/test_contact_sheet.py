@@ -93,7 +93,7 @@ def test_offline_images_get_a_placeholder(index, photos, written):
     results = index.search([scene(1), index.search(photos / "02.jpg")[0]], k=2)
     shutil.rmtree(photos)
     page = written(results)
-    assert (len(page.images()), page.texts.count("offline")) == (1, 5)
+    assert (len(page.images()), page.texts.count("offline or changed")) == (1, 5)
 
 
 def test_a_notebook_gets_a_bounded_part_with_styles_of_its_own(index, photos):

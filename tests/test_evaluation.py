@@ -92,9 +92,9 @@ def test_each_query_ranks_as_its_search_does(labelled, classes, options):
         assert [*figures, *curve] == pytest.approx(expected[query]), query
 
 
-def test_anywhere_ranks_as_a_search_by_id_does(labelled, classes):
+def test_anywhere_ranks_as_a_search_does(labelled, classes):
     query = classes / "c/05.png"
-    hits = labelled.search(id=labelled.search(query, 1)[0].content_id, k=1000, anywhere=True)
+    hits = labelled.search(query, k=1000, anywhere=True)
     report = labelled.evaluate(queries=[query], anywhere=True).to_dict()
     assert flat(report) == pytest.approx(from_hits(hits.to_arrow().to_pylist())[str(query)])
 

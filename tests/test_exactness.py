@@ -88,9 +88,7 @@ def test_feedback_and_filters(layout, files):
         cut, weights = random.integers(len(others) + 1), random_weights(random, TERMS["regions"])
         like, unlike, under = others[:cut], others[cut:], str(files[0] / str(random.integers(7)))
         options = {"like": like, "unlike": unlike, "weights": weights, "under": under}
-        expected = np.mean([reference.distances(path, weights) for path in (query, *like)], axis=0)
-        if unlike:
-            expected -= 0.6 * np.mean([reference.distances(path, weights) for path in unlike], axis=0)
+        expected = reference.feedback_distances([query, *like], unlike, weights)
         expected[[not path.startswith(under) for path in reference.paths]] = np.inf
         results = index.search(query, 5, **options)
         assert list(results) == list(index.search(query, 5, exhaustive=True, **options))

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from regionseek.errors import (
+    ImageUnavailable,
     IndexDamaged,
     IndexUnavailable,
     InvalidOption,
@@ -18,9 +19,10 @@ if TYPE_CHECKING:
     from regionseek.search.hits import Hit
     from regionseek.search.inputs import Indexed
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Hit",
+    "ImageUnavailable",
     "Index",
     "IndexDamaged",
     "IndexUnavailable",
@@ -40,3 +42,7 @@ def __getattr__(name: str) -> Any:
     if name not in _LAZY:
         raise AttributeError(f"module 'regionseek' has no attribute {name!r}")
     return getattr(import_module(f"regionseek.{_LAZY[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -7,19 +7,21 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from regionseek.catalog import images
 from regionseek.catalog.corpus import Corpus
 from regionseek.catalog.filters import Filters
-from regionseek.errors import InvalidOption, RegionseekError
+from regionseek.errors import InvalidOption
 from regionseek.output import replacing
 from regionseek.parsing import parse_content_id, positive_integer
 from regionseek.paths import PathLike, path_list, resolve, resolve_all
 from regionseek.results import Batch, Results
 from regionseek.search import ranking
-from regionseek.search.inputs import ImageInput, Indexed, as_list, normalised
-from regionseek.search.options import SearchOptions
+from regionseek.search.batching import gather_queries
+from regionseek.search.choosing import default_method
+from regionseek.search.inputs import GivenImage, GivenImages, normalised
+from regionseek.search.options import SearchKeywords, SearchOptions
 from regionseek.search.searcher import Searcher
 from regionseek.store.snapshot import Reader, Snapshot
 
@@ -64,13 +66,12 @@ class Index:
         return self._readers[self.paths.index(self.path)].snapshot()
 
     def _corpus(self, under: PathLike | Sequence[PathLike] | None = None) -> Corpus:
-        return Corpus(self._snapshots(), Filters(under=under))
+        return Corpus(self._snapshots(), Filters(under=under)).require_images()
 
     def ingest(self, *paths: PathLike | Iterable[PathLike], **options: Any) -> IngestReport:
         """Add folders as roots, or single files; with none, refresh all roots. Takes the fields of `IngestOptions`."""
         from regionseek.ingest.options import IngestOptions
         from regionseek.ingest.pipeline import ingest
-        from regionseek.status import default_method
 
         settings = IngestOptions(**options)
         report = ingest(self.path, [path for group in paths for path in resolve_all(group)], settings)
@@ -78,37 +79,42 @@ class Index:
             return report
         if report.images - report.added < ranking.BOUNDED_ROWS <= report.images:
             ranking.compile_ahead()
-        return replace(report, default_method=default_method(self._snapshot()))
+        return replace(report, default_method=default_method(Corpus(self._snapshots(), Filters()))[0])
 
-    def search(self, query: ImageInput | Sequence[ImageInput] | None = None, k: int = 20, **options: Any) -> Results:
+    def search(
+        self,
+        query: GivenImages | None = None,
+        k: int | None = 20,
+        *,
+        id: str | Sequence[str] = (),
+        **options: Unpack[SearchKeywords],
+    ) -> Results:
         """The k nearest images to a path, bytes, a PIL image, an RGB array or a hit; or to each of a list or folder.
 
-        Takes `id`, one or more content ids to use as queries, and the fields of `SearchOptions`.
+        A pair `(image, box)` gives a query its own box, and `id` names indexed images as queries. Takes the fields
+        of `SearchOptions`.
         """
-        return self.search_batch(query, k, **options).collect()
+        return self.search_batch(query, k, id=id, **options).collect()
 
     def search_batch(
         self,
-        query: ImageInput | Sequence[ImageInput] | None = None,
-        k: int = 20,
+        query: GivenImages | None = None,
+        k: int | None = 20,
         *,
         id: str | Sequence[str] = (),
-        **options: Any,
+        **options: Unpack[SearchKeywords],
     ) -> Batch:
         """As `search`, but the answers come one by one, so any number of queries fits in memory."""
-        settings = SearchOptions(k=k, **options)
-        given = as_list(query) + [Indexed(text) for text in ([id] if isinstance(id, str) else id)]
-        if not given:
-            liked = as_list(settings.like)
-            if not liked:
-                raise InvalidOption("there is no query; give an image, a folder of images or a content id")
-            given, settings = liked[:1], replace(settings, like=liked[1:])
-        sources = [source for item in given for source in _expanded(item)]
-        forgiving = len(sources) > 1 or sources[0] is not given[0]
-        return Batch(Searcher(self._snapshots(), settings), sources, forgiving)
+        queries = gather_queries(query, id, SearchOptions(k=k, **options))
+        searcher = Searcher(self._snapshots(), queries.options)
+        return Batch(searcher, queries.images, skip_errors=not queries.is_single, unlisted=queries.unlisted)
 
     def explain(
-        self, query: ImageInput, match: ImageInput | None = None, output: PathLike | None = None, **options: Any
+        self,
+        query: GivenImage,
+        match: GivenImage | None = None,
+        output: PathLike | None = None,
+        **options: Unpack[SearchKeywords],
     ) -> Explanation:
         """Why a query selects its blocks and how far each is from a match's; drawn to a .png if `output` is given."""
         from regionseek.explanation import explain
@@ -149,7 +155,7 @@ class Index:
         until: str | date | None = None,
     ) -> list[images.IndexedImage]:
         """Some images of the collection, drawn at random."""
-        corpus = Corpus(self._snapshots(), Filters(under=under, since=since, until=until))
+        corpus = Corpus(self._snapshots(), Filters(under=under, since=since, until=until)).require_images()
         return images.sample(corpus, positive_integer("count", count), seed)
 
     def overview(self) -> Overview:
@@ -233,13 +239,3 @@ class Index:
 
         with open_writer(self.path) as writer:
             return relocate(writer, old, resolve(new))
-
-
-def _expanded(source: ImageInput) -> Sequence[ImageInput]:
-    if not isinstance(source, str | os.PathLike) or not os.path.isdir(os.path.expanduser(source)):
-        return [source]
-    from regionseek.sources.walk import images_in
-
-    if found := images_in(resolve(source)).paths:
-        return found
-    raise RegionseekError(f"the folder {source} holds no image that can be read")

@@ -50,12 +50,16 @@ def parse_blocks(blocks: str | int | Iterable[int]) -> tuple[int, ...]:
     return tuple(sorted(set(numbers)))
 
 
-def parse_box(box: str | Iterable[int]) -> Box:
-    numbers = _integers(box)
-    if len(numbers) != 4:
-        raise InvalidOption(f"a box is four whole numbers X,Y,W,H in pixels, not {box!r}")
-    x, y, width, height = numbers
-    return x, y, width, height
+def parse_box(box: str | Iterable[float]) -> Box:
+    """A detector's fractional box is rounded at its edges."""
+    try:
+        x, y, width, height = map(float, _items(box) if isinstance(box, str) else box)
+        left, top, right, bottom = round(x), round(y), round(x + width), round(y + height)
+    except (ValueError, TypeError, OverflowError):
+        raise InvalidOption(f"a box is four numbers X,Y,W,H in pixels, not {box!r}") from None
+    if 0 < width < 1 and 0 < height < 1:
+        raise InvalidOption(f"the box {box!r} is smaller than a pixel; give it in pixels, not in shares of a side")
+    return left, top, right - left, bottom - top
 
 
 def _integers(value: str | Iterable[int]) -> list[int]:

@@ -6,8 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from regionseek.catalog.corpus import Corpus
+from regionseek.catalog.filters import Filters
 from regionseek.ingest.options import Failure
 from regionseek.models import DINOV2
+from regionseek.search.choosing import default_method
 from regionseek.sources.walk import is_bare
 from regionseek.store.file_table import NO_CONTENT
 from regionseek.store.manifest import Root
@@ -51,11 +54,6 @@ class Status:
     failures: list[Failure] | None
 
 
-def default_method(snapshot: Snapshot) -> str:
-    neural = snapshot.families.get("neural")
-    return "neural" if neural and not snapshot.lacking(neural) else "regions"
-
-
 def status(snapshot: Snapshot, list_failed: bool) -> Status:
     manifest, (images, failed, lost) = snapshot.manifest, snapshot.file_counts
     by_root: Counter[int] = Counter()
@@ -73,7 +71,7 @@ def status(snapshot: Snapshot, list_failed: bool) -> Status:
         parquet_bytes=sum(file.size for file in manifest.parquet_files()),
         segments=len(manifest.segments),
         vanished=sum(int(np.count_nonzero(current & ~live)) for current, live in pairs),
-        default_method=default_method(snapshot),
+        default_method=default_method(Corpus([snapshot], Filters()))[0],
         neural=NeuralModel(model.name, model.sha256, model.size) if model else None,
         incomplete={name: count for name, f in snapshot.features.items() if (count := snapshot.lacking(f) + lost)},
         damaged=[str(file.path) for file in snapshot.mapped_files() if not file.trusted],

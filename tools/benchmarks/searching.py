@@ -29,8 +29,7 @@ from inline import InlineExecutor
 from regionseek import Index
 from regionseek.search.hits import Stats
 from regionseek.search.options import SearchOptions
-from regionseek.search.query import Example
-from regionseek.search.searcher import Searcher
+from regionseek.search.searcher import Example, Searcher
 from regionseek.store.snapshot import Reader
 
 QUERIES = 100

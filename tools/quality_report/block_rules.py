@@ -14,7 +14,7 @@ from regionseek import Index
 from regionseek.features.frame import Frame
 from regionseek.features.grid import ALL_BLOCKS
 from regionseek.features.selection import block_areas, relevant_objects, salient_blocks
-from regionseek.search.inputs import read
+from regionseek.imaging import decode
 
 METHODS = ("srob", "regions")
 PROPORTIONAL = "proportional (SROB)"
@@ -34,7 +34,7 @@ def covered_blocks(mask: np.ndarray, share: float) -> Blocks:
 def _choices(photos: list[Path]) -> dict[str, list[Blocks]]:
     choices = defaultdict(list)
     for photo in photos:
-        mask = Frame(read(photo)[0].pixels).mask
+        mask = Frame(decode(photo.read_bytes()).pixels).mask
         choices[PROPORTIONAL].append(salient_blocks(mask))
         for rule, share in OLDER_RULES.items():
             choices[rule].append(covered_blocks(mask, share))

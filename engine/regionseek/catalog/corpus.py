@@ -1,8 +1,10 @@
 """The images that a search may return: segments of one or more indexes, each behind one row mask."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,22 +24,52 @@ class SegmentView:
     allowed: np.ndarray  # by row: some file holds the content, and it passes the filters
     files: FileTable
 
+    @cached_property
+    def count(self) -> int:
+        return int(np.count_nonzero(self.allowed))
+
+
+class StoredImage(NamedTuple):
+    """Where a content's features are."""
+
+    segment: Segment
+    row: int
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return int(self.segment.column("width")[self.row]), int(self.segment.column("height")[self.row])
+
 
 class Corpus:
     def __init__(self, snapshots: Sequence[Snapshot], filters: Filters) -> None:
         self.snapshots = snapshots
         self.max_pixels = max(MAX_PIXELS, *(snapshot.manifest.max_pixels or 0 for snapshot in snapshots))
-        if not any(snapshot.file_counts.images for snapshot in snapshots):
-            snapshots[0].require_images()
         self._under = under = tuple(place for folder in path_list(filters.under) for place in self._places(folder))
         self.views: list[SegmentView] = []
-        for snapshot in snapshots:
+        self.undated = 0  # contents that pass all filters but those on dates, for want of one
+        # An empty list of folders is nowhere, so that a script whose list came out empty does not search everything.
+        for snapshot in snapshots if under or filters.under is None else ():
             files, masks = snapshot.view(under)
             for segment, allowed in zip(snapshot.segments, masks, strict=True):
-                for passes in (*filters.size_masks(segment), *filters.date_masks(segment)):
+                for passes in filters.size_masks(segment):
+                    allowed = allowed & passes
+                if filters.since is not None or filters.until is not None:
+                    self.undated += int(np.count_nonzero(allowed & np.isnat(segment.column("taken"))))
+                for passes in filters.date_masks(segment):
                     allowed = allowed & passes
                 if allowed.any():
                     self.views.append(SegmentView(segment, allowed, files))
+
+    @cached_property
+    def count(self) -> int:
+        """Of the contents that pass the filters."""
+        return sum(view.count for view in self.views)
+
+    def require_images(self) -> "Corpus":
+        """In the indexes, that is: filters may well leave none."""
+        if not any(snapshot.file_counts.images for snapshot in self.snapshots):
+            self.snapshots[0].require_images()
+        return self
 
     def _places(self, folder: PathLike) -> list[str]:
         roots = [root.path for snapshot in self.snapshots for root in snapshot.manifest.roots]
@@ -51,15 +83,16 @@ class Corpus:
             raise InvalidOption(f"{places[0]} does not exist and holds no indexed image; check the name")
         return places
 
-    def default_method(self) -> tuple[str, list[str]]:
-        """`neural` if every image has its vectors, with a note where only some have."""
-        if not any("neural" in snapshot.families for snapshot in self.snapshots):
-            return "regions", []
+    def is_switched_on(self, family: str) -> bool:
+        """In some index, though not every image need have it yet."""
+        return any(family in snapshot.families for snapshot in self.snapshots)
+
+    def has_family(self, name: str) -> bool:
         try:
-            self.family("neural")
-        except RegionseekError as error:
-            return "regions", [f"using the method regions, because {error}"]
-        return "neural", []
+            self.family(name)
+        except RegionseekError:
+            return False
+        return True
 
     def family(self, name: str) -> Family:
         """Raises unless every image has it, so that no search leaves images out in silence."""
@@ -79,7 +112,11 @@ class Corpus:
         return self.snapshots[0].families[name]
 
     def notes(self) -> list[str]:
-        return [message for snapshot in self.snapshots for message in snapshot.gaps()]
+        notes = [message for snapshot in self.snapshots for message in snapshot.gaps()]
+        if self.undated:
+            images = f"{self.undated:,} image{'s' * (self.undated > 1)}"
+            notes.append(f"the date filter left out {images} with no date taken")
+        return notes
 
     def without(self, content_id: bytes) -> list[SegmentView]:
         views = []
@@ -90,14 +127,24 @@ class Corpus:
             views.append(view)
         return views
 
-    def locate(self, content_id: bytes) -> tuple[Segment, int, list[File]]:
-        """Where a content is stored and which files hold it, whatever the filters."""
-        places = []
+    def find(self, content_id: bytes) -> StoredImage | None:
+        """Where a content is stored, whatever the filters, if some file holds it."""
+        return next((stored for _, stored in self._holders(content_id)), None)
+
+    def require(self, content_id: bytes) -> StoredImage:
+        if stored := self.find(content_id):
+            return stored
+        raise InvalidOption(f"no indexed image has the content id {content_id.hex()}")
+
+    def files_of(self, content_id: bytes) -> list[File]:
+        """In order of path, whatever the filters."""
+        files = set()
+        for snapshot, (segment, row) in self._holders(content_id):
+            files |= {file for _, file in snapshot.files.files_of(segment.column("content_number")[row : row + 1])}
+        return sorted(files)
+
+    def _holders(self, content_id: bytes) -> Iterator[tuple[Snapshot, StoredImage]]:
         for snapshot in self.snapshots:
             for segment, live in zip(snapshot.segments, snapshot.view()[1], strict=True):
                 if len(rows := segment.rows_of(content_id)) and live[rows[0]]:
-                    files = snapshot.files.files_of(segment.column("content_number")[rows])
-                    places.append((segment, int(rows[0]), [file for _, file in files]))
-        if not places:
-            raise InvalidOption(f"no indexed image has the content id {content_id.hex()}")
-        return *places[0][:2], sorted({file for _, _, files in places for file in files})
+                    yield snapshot, StoredImage(segment, int(rows[0]))

@@ -17,9 +17,9 @@ class IndexedImage:
 
 
 def look_up(corpus: Corpus, content_id: bytes) -> IndexedImage:
-    segment, row, files = corpus.locate(content_id)
-    size = (int(segment.column(side)[row]) for side in ("width", "height"))
-    return IndexedImage(content_id.hex(), [os.fsdecode(file.path) for file in files], *size)
+    width, height = corpus.require(content_id).size
+    paths = [os.fsdecode(file.path) for file in corpus.files_of(content_id)]
+    return IndexedImage(content_id.hex(), paths, width, height)
 
 
 def images_at(view: SegmentView, rows: np.ndarray) -> list[IndexedImage]:

@@ -4,13 +4,15 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from regionseek.search.methods import METHODS
+
 if TYPE_CHECKING:
     from regionseek.index import Index
 
 COMPARING = "What is compared"
 FILTERS = "Filters, applied before the top k is cut"
 OUTPUT = "Output"
-METHOD_NAMES = ("regions", "scene", "neural", "srob", "3rcs", "3rcs-l1")
+METHOD_NAMES = tuple(METHODS)
 
 _INDEX_HELP = "The index folder; else REGIONSEEK_INDEX; else the user data folder."
 IndexFolder = Annotated[str | None, Option("--index", metavar="DIR", help=_INDEX_HELP)]
@@ -66,6 +68,14 @@ Box = Annotated[
 ]
 Anywhere = Annotated[
     bool, Option("--anywhere", help="Match the whole query against any part of each image.", rich_help_panel=COMPARING)
+]
+Same = Annotated[
+    bool,
+    Option(
+        "--same",
+        help="Only images that are checked to hold the query, or that it holds; needs ingest --points.",
+        rich_help_panel=COMPARING,
+    ),
 ]
 Under = Annotated[
     list[str] | None, Option(metavar="FOLDER", help="Only images in this folder; repeatable.", rich_help_panel=FILTERS)

@@ -47,6 +47,7 @@ def search(
     ] = None,
     box: shared.Box = None,
     anywhere: shared.Anywhere = False,
+    same: shared.Same = False,
     blocks: shared.Blocks = None,
     method: shared.Method = None,
     weights: shared.Weights = None,
@@ -105,6 +106,7 @@ def search(
         unlike=unlike or (),
         box=box,
         anywhere=anywhere,
+        same=same,
         blocks=blocks,
         method=method,
         weights=weights,
@@ -133,10 +135,10 @@ def search(
         from regionseek.results.rows import json_pieces
 
         sys.stdout.writelines(
-            json_pieces(hit for answer in _noting_fallback(answers, batch, quiet) for hit in answer.hits)
+            json_pieces(hit for answer in _with_remarks(answers, batch, quiet) for hit in answer.hits)
         )
     elif paths or null:
-        _print_paths(_noting_fallback(answers, batch, quiet), null)
+        _print_paths(_with_remarks(answers, batch, quiet), null)
     elif output:
         with console.progress_bar("Searching", "Searching", quiet or len(batch) == 1) as progress:
             batch.write(output, progress)
@@ -153,15 +155,18 @@ def search(
         work = batch.stats
         share = work.scored / max(work.images, 1)
         problem(f"images {work.images:,}, nominated {work.nominated:,}, scored {work.scored:,} ({share:.2%})")
+        problem(f"FAISS had nominated {work.nominated_hits:,} of the {count(work.hits, 'hit')}")
         problem(", ".join(f"{stage} {seconds * 1000:.1f} ms" for stage, seconds in work.seconds.items()))
     if batch.failures:
         raise Exit(console.IN_PART)
 
 
-def _noting_fallback(answers: Iterable["Answer"], batch: "Batch", quiet: bool) -> Iterator["Answer"]:
+def _with_remarks(answers: Iterable["Answer"], batch: "Batch", quiet: bool) -> Iterator["Answer"]:
     for answer in answers:
         if answer.fallback and len(batch) == 1:
             note("no relevant object was found in the query, so all blocks are compared", quiet)
+        if answer.remark:
+            note(f"{answer.name}: {answer.remark}", quiet)
         yield answer
 
 
@@ -174,22 +179,27 @@ def _print_paths(answers: Iterable["Answer"], null: bool) -> None:
 
 
 def _print_table(answer: "Answer", batch: "Batch", where: str) -> None:
-    from regionseek.render.findings import compared_text
+    from regionseek.render.explained import compared_text, why_no_hits
     from regionseek.search.hits import shares
 
     compared = compared_text(answer.blocks, answer.fallback, answer.box)
     say(f"{answer.name}: {batch.method}, {compared}, in {where}")
     if not answer.hits:
-        return say("No image passes the filters.")
-    header = ["rank", "distance", *batch.weights, *(() if answer.blocks else ["box"]), "path"]
+        return say(why_no_hits(answer, batch.method))
+    terms = list(batch.weights) if len(batch.weights) > 1 else []
+    checked = any(hit.matches for hit in answer.hits)
+    header = ["rank", "distance", *terms, *["matches"] * checked, *(() if answer.blocks else ["box"]), "path"]
     rows = [
         [
             str(hit.rank),
             f"{hit.distance:.4f}",
-            *(f"{share:.0%}" if hit.distance else "-" for share in shares(hit, batch.weights).values()),
-            *([",".join(map(str, hit.box))] if hit.box else ()),
+            *(f"{share:.0%}" if hit.distance else "-" for share in shares(hit, batch.weights).values() if terms),
+            *[str(hit.matches or "-")] * checked,
+            *(() if answer.blocks else [",".join(map(str, hit.box or "-"))]),
             hit.path,
         ]
         for hit in answer.hits
     ]
     console.say_table(header, rows)
+    if answer.remark:
+        problem(answer.remark)

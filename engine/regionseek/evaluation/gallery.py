@@ -1,17 +1,14 @@
 """Every file that a search could return, ranked in full for one query at a time."""
 
 import os
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 
 import numpy as np
 
 from regionseek.catalog.corpus import Corpus
 from regionseek.features.selection import PAPER_THRESHOLDS
-from regionseek.search.distances import score
-from regionseek.search.query import Example, Query
-from regionseek.search.searcher import Searcher
-
-ROWS_AT_ONCE = 8192  # bounds the memory of matching anywhere, which holds 36 distances a row
+from regionseek.search.inputs import Indexed
+from regionseek.search.searcher import Example, Searcher
 
 
 class Gallery:
@@ -45,20 +42,13 @@ class Gallery:
     def example(self, searcher: Searcher, path: str) -> Example:
         """From the stored vectors, unless the image is not here or its blocks must be selected afresh."""
         number = self.number_of(path)
-        if number is None or searcher.options.thresholds != PAPER_THRESHOLDS:
+        if number is None or searcher.options.thresholds != PAPER_THRESHOLDS or searcher.anywhere:
             return searcher.example(path)
-        part = bisect_right(self._starts, self._places[number]) - 1
-        segment, rows = self._parts[part]
-        return searcher.describer.from_row(path, segment, rows[self._places[number] - self._starts[part]])
+        return searcher.example(Indexed(self.content_ids[number].hex()))._replace(name=path)
 
-    def term_distances(self, query: Query) -> np.ndarray:
+    def term_distances(self, searcher: Searcher, example: Example) -> np.ndarray:
         """(terms, files), unweighted."""
-        chunks = [
-            score(query, segment, rows[start : start + ROWS_AT_ONCE]).terms
-            for segment, rows in self._parts
-            for start in range(0, len(rows), ROWS_AT_ONCE)
-        ]
-        return np.concatenate(chunks, axis=1).take(self._places, axis=1)
+        return searcher.matcher.scan(searcher.query(example), searcher.corpus.views).take(self._places, axis=1)
 
     def ranking(self, example: Example, distances: np.ndarray, exclude_self: bool) -> np.ndarray:
         """File numbers as a search lists them: among equal distances the query's own path, then the rest by path."""

@@ -7,9 +7,8 @@ import numpy as np
 from regionseek.evaluation.metrics import QUERY_MEASURES, measure_ranks
 from regionseek.evaluation.report import MethodResult
 from regionseek.evaluation.trial import Trial
-from regionseek.search.distances import weighted_sum
-from regionseek.search.query import Example
-from regionseek.search.searcher import Searcher
+from regionseek.search.methods import weighted_sum
+from regionseek.search.searcher import Example, Searcher
 
 
 def measure(trial: Trial, searcher: Searcher, queries: Sequence[str], advance: Callable[[], None]) -> MethodResult:

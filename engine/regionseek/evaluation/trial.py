@@ -13,8 +13,7 @@ from regionseek.evaluation.labels import file_labels, folder_labels
 from regionseek.evaluation.metrics import WEIGHTED_DEPTH
 from regionseek.evaluation.options import EvaluationOptions
 from regionseek.paths import read_list, resolve_all
-from regionseek.search.query import Example
-from regionseek.search.searcher import Searcher
+from regionseek.search.searcher import Example, Searcher
 from regionseek.threads import map_in_order
 
 Outcome = TypeVar("Outcome")
@@ -98,7 +97,7 @@ class Trial:
                 return error
             if not self._has_classmates(path, example.content_id):
                 return RegionseekError(f"the query {path} is a copy of the only image of its class")
-            return judge(example, self.gallery.term_distances(searcher.query(example)))
+            return judge(example, self.gallery.term_distances(searcher, example))
 
         used = 0
         for path, outcome in zip(paths, map_in_order(attempt, paths), strict=True):

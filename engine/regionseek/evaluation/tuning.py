@@ -11,9 +11,8 @@ from regionseek.evaluation.measuring import measure
 from regionseek.evaluation.metrics import WEIGHTED_DEPTH, WORTH_OF_RANK
 from regionseek.evaluation.report import Tuning
 from regionseek.evaluation.trial import Trial
-from regionseek.search.distances import weighted_sum
-from regionseek.search.query import Example
-from regionseek.search.searcher import Searcher
+from regionseek.search.methods import weighted_sum
+from regionseek.search.searcher import Example, Searcher
 
 MOST_FITTED = 1000  # queries; a handful of weights needs no more
 NEAREST_BY_TERM = 2 * WEIGHTED_DEPTH

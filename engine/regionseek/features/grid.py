@@ -16,6 +16,7 @@ WINDOWS = sorted(
     ((*rows, *columns) for rows in combinations(range(4), 2) for columns in combinations(range(4), 2)),
     key=lambda window: (window[1] - window[0]) * (window[3] - window[2]),
 )
+_WINDOW_LINES = np.array(WINDOWS)
 # (36, 9): which blocks each window holds.
 WINDOW_BLOCKS = np.array(
     [
@@ -42,18 +43,18 @@ def cell_slices(height: int, width: int, cells: int = 3) -> list[tuple[slice, sl
     ]
 
 
-def window_box(window: int, width: int, height: int) -> tuple[int, int, int, int]:
-    """A window as x, y, w, h in an image of the given size; never empty."""
-    top, bottom, left, right = WINDOWS[window]
-    x, y = width * left // 3, height * top // 3
-    return x, y, max(1, width * right // 3 - x), max(1, height * bottom // 3 - y)
+def window_boxes(windows: np.ndarray, widths: np.ndarray, heights: np.ndarray) -> np.ndarray:
+    """(n, 4): windows as x, y, w, h in images of the given sizes; never empty."""
+    top, bottom, left, right = _WINDOW_LINES[windows].T
+    x, y = widths * left // 3, heights * top // 3
+    return np.column_stack([x, y, np.maximum(1, widths * right // 3 - x), np.maximum(1, heights * bottom // 3 - y)])
 
 
 def nearest_window(box: Sequence[int], width: int, height: int) -> int:
     """The window whose edges lie closest to those of a box x, y, w, h."""
     x, y, w, h = box
     edges = np.array([y / height, (y + h) / height, x / width, (x + w) / width]) * 3
-    return int(np.abs(np.array(WINDOWS) - edges).sum(axis=1).argmin())
+    return int(np.abs(_WINDOW_LINES - edges).sum(axis=1).argmin())
 
 
 def block_counts(image: np.ndarray, bins: Sequence[int]) -> np.ndarray:

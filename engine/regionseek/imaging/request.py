@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from ..boxes import Box
-from ..errors import InvalidOption, RegionseekError, UnreadableImage
+from ..boxes import Box, clipped
+from ..errors import RegionseekError, UnreadableImage
 
 WORKING_SIDE = 384
 # The largest pixel-shift photos have 400 megapixels, and an A4 scan at 2,400 dpi has 557.
@@ -50,11 +50,4 @@ class Request:
 
     def box_within(self, width: int, height: int) -> Box:
         """The wanted part of an upright image of this size."""
-        if self.box is None:
-            return 0, 0, width, height
-        x, y, w, h = self.box
-        if w <= 0 or h <= 0:
-            raise InvalidOption(f"the box {x},{y},{w},{h} is empty; the image is {width}x{height} pixels")
-        if x < 0 or y < 0 or x + w > width or y + h > height:
-            raise InvalidOption(f"the box {x},{y},{w},{h} reaches outside the image, which is {width}x{height} pixels")
-        return self.box
+        return (0, 0, width, height) if self.box is None else clipped(self.box, width, height)

@@ -6,16 +6,18 @@ import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache, partial
 from importlib.resources import files
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
-from regionseek.boxes import Box
+from regionseek.boxes import Box, Outline
+from regionseek.catalog.loading import ADMITTED_PIXELS, read_content
 from regionseek.errors import MissingExtra, UnreadableImage
 from regionseek.features.grid import ALL_BLOCKS
+from regionseek.imaging import decode
 from regionseek.paths import printable
-from regionseek.render.findings import HIGHLIGHT, TERM_COLORS, compared_text, query_box
+from regionseek.render.explained import HIGHLIGHT, TERM_COLORS, compared_text, why_no_hits
 from regionseek.render.thumbnails import Thumbnail, thumbnail
 from regionseek.search.hits import Answer, Hit, shares
-from regionseek.search.inputs import Indexed, Pixels
+from regionseek.search.inputs import unboxed
 from regionseek.threads import map_in_order
 
 PAGE_SIDE = 320
@@ -59,9 +61,9 @@ class _Sheet:
         self._method = method
         self._weights = weights
         self._colors = dict(zip(weights, TERM_COLORS, strict=False))
-        self._thumbnail = partial(_thumbnail_if_readable, side=side)
+        self._side = side
         # The queries of a batch often find the same images.
-        self._hit_thumbnail = lru_cache(CACHED_THUMBNAILS)(self._thumbnail)
+        self._indexed_thumbnail = lru_cache(CACHED_THUMBNAILS)(partial(_indexed_thumbnail, side=side))
 
     def pieces(self, answers: Iterable[Answer]) -> Iterator[str]:
         styles = files(__package__).joinpath("contact_sheet.css").read_text("utf-8")
@@ -72,8 +74,22 @@ class _Sheet:
             f'style="--highlight:{HIGHLIGHT}"><div class="rs-legend"><b>{self._method}</b>{terms}</div>\n'
         )
         # Answers are drawn from their iterator on this thread, so no pool thread waits for another.
-        yield from map_in_order(operator.call, (task for answer in answers for task in self._tasks(answer)))
+        unanswered: list[Answer] = []
+        yield from map_in_order(operator.call, self._all_tasks(answers, unanswered))
+        if len(unanswered) == 1:
+            yield from (task() for task in self._tasks(unanswered[0]))
+        elif unanswered:
+            names = "".join(f"<li>{_text(answer.name)}</li>" for answer in unanswered)
+            yield f"<details><summary>{len(unanswered):,} queries have no hit</summary><ul>{names}</ul></details>\n"
         yield "</div>\n"
+
+    def _all_tasks(self, answers: Iterable[Answer], unanswered: list[Answer]) -> Iterator[Callable[[], str]]:
+        """Queries with no hit are set aside: in a check for leaks they are nearly all."""
+        for answer in answers:
+            if answer.hits:
+                yield from self._tasks(answer)
+            else:
+                unanswered.append(answer._replace(source=None) if unanswered else answer)
 
     def _tasks(self, answer: Answer) -> Iterator[Callable[[], str]]:
         yield partial(self._opening, answer)
@@ -84,12 +100,12 @@ class _Sheet:
         return f'<span class="rs-key" style="background:{self._colors[label]}"></span>'
 
     def _opening(self, answer: Answer) -> str:
-        small = self._thumbnail(answer.name if isinstance(answer.source, Hit | Indexed) else answer.source)
-        box = query_box(answer.source, answer.box, anywhere=not answer.blocks)
+        small, box = self._query_thumbnail(answer), answer.box
         size = (small.width, small.height) if small else UNKNOWN_SIZE
         marks = _box_mark(box, *size) if box and small else _block_marks(answer.blocks)
         name = "An image given as pixels" if answer.name == "-" else answer.name
-        nothing = "" if answer.hits else '<div class="rs-card rs-faint">No image passes the filters.</div>'
+        reason = _text(why_no_hits(answer, self._method))
+        nothing = "" if answer.hits else f'<div class="rs-card rs-faint">{reason}</div>'
         return (
             f'<section class="rs-answer"><div class="rs-title">{_text(name)}</div><div class="rs-cards">\n'
             f'<div class="rs-card rs-query">{_picture(small, size, "the query", marks)}'
@@ -97,9 +113,19 @@ class _Sheet:
             f'<div class="rs-name">{compared_text(answer.blocks, answer.fallback, box)}</div></div>{nothing}\n'
         )
 
+    def _query_thumbnail(self, answer: Answer) -> Thumbnail | None:
+        given: Any = unboxed(answer.source)
+        if answer.name != "-":
+            return self._indexed_thumbnail(answer.content_id, answer.name)
+        try:
+            return thumbnail(decode(given, side=self._side))
+        except UnreadableImage:  # a Pillow image that has been closed since
+            return None
+
     def _hit_card(self, hit: Hit) -> str:
-        size = hit.width, hit.height
-        marks = _box_mark(hit.box, *size) if hit.box else ""
+        small, size = self._indexed_thumbnail(hit.content_id, hit.path), (hit.width, hit.height)
+        marks = _outline_mark(hit.outline, *size) if hit.outline else _box_mark(hit.box, *size) if hit.box else ""
+        checked = f"<span>{hit.matches} points agree</span>" if hit.matches else ""
         parts = {label: share for label, share in shares(hit, self._weights).items() if share}
         bar = "".join(
             f'<span style="width:{abs(share):.1%};background:{self._colors[label]}"></span>'
@@ -107,16 +133,17 @@ class _Sheet:
         )
         listed = "".join(f'<span title="{term}">{self._key(term)}{share:.0%}</span>' for term, share in parts.items())
         return (
-            f'<div class="rs-card">{_picture(self._hit_thumbnail(hit.path), size, f"hit {hit.rank}", marks)}'
+            f'<div class="rs-card">{_picture(small, size, f"hit {hit.rank}", marks)}'
             f'<div class="rs-line"><b>{hit.rank}</b><span title="distance">{hit.distance:.4f}</span></div>'
-            f'<div class="rs-bar">{bar}</div><div class="rs-shares">{listed or "no difference"}</div>'
+            f'<div class="rs-bar">{bar}</div><div class="rs-shares">{checked or listed or "no difference"}</div>'
             f'<div class="rs-name rs-faint" title="{_text(hit.path)}">{_text(hit.relative_path)}</div></div>\n'
         )
 
 
-def _thumbnail_if_readable(source: Pixels, side: int) -> Thumbnail | None:
+def _indexed_thumbnail(content_id: str, path: str, side: int) -> Thumbnail | None:
+    """None unless the file still holds the content that was searched."""
     try:
-        return thumbnail(source, side)
+        return thumbnail(decode(read_content(content_id, [path]), side=side, max_pixels=ADMITTED_PIXELS))
     except (UnreadableImage, MissingExtra):
         return None
 
@@ -129,7 +156,7 @@ def _picture(small: Thumbnail | None, size: tuple[int, int], description: str, m
     if small:
         image = f'<img alt="{description}" src="data:image/jpeg;base64,{base64.b64encode(small.jpeg).decode()}">'
     else:
-        image = '<span class="rs-faint">offline</span>'
+        image = '<span class="rs-faint">offline or changed</span>'
     aspect = size[0] / size[1]
     return f'<div class="rs-stage"><div class="rs-picture" style="--aspect:{aspect:.4g}">{image}{marks}</div></div>'
 
@@ -138,6 +165,14 @@ def _box_mark(box: Box, width: int, height: int, kind: str = "rs-box") -> str:
     x, y, w, h = box
     place = f"left:{x / width:.2%};top:{y / height:.2%};width:{w / width:.2%};height:{h / height:.2%}"
     return f'<div class="{kind}" style="{place}"></div>'
+
+
+def _outline_mark(outline: Outline, width: int, height: int) -> str:
+    corners = " ".join(f"{x},{y}" for x, y in outline)
+    return (
+        f'<svg class="rs-outline" viewBox="0 0 {width} {height}" preserveAspectRatio="none">'
+        f'<path d="M0,0H{width}V{height}H0zM{corners}z"/><polygon points="{corners}"/></svg>'
+    )
 
 
 def _block_marks(blocks: tuple[int, ...]) -> str:

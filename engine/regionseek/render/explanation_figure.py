@@ -10,7 +10,7 @@ from regionseek.features.segmentation import find_edges
 from regionseek.features.selection import Thresholds, relevant_objects
 from regionseek.paths import printable
 from regionseek.render import panels
-from regionseek.render.findings import TERM_COLORS, Findings, View
+from regionseek.render.explained import TERM_COLORS, ExplainedNumbers, View
 from regionseek.render.panels import BLANK, FAINT_INK, INK, SIDE, font
 
 COLUMNS = 4
@@ -28,24 +28,24 @@ class Panel(NamedTuple):
     detail: str
 
 
-def draw(findings: Findings, query: View, match: View | None, thresholds: Thresholds | None) -> Image.Image:
+def draw(numbers: ExplainedNumbers, query: View, match: View | None, thresholds: Thresholds | None) -> Image.Image:
     """`thresholds` is None where the blocks were chosen by hand."""
-    bands = [_heading("Query", findings.query, f"{findings.method}, {findings.compared}")]
-    by_block = bool(findings.blocks) and not findings.whole_images
-    shown = _selection(findings, query, thresholds) if by_block else _whole_and_part(findings, query, is_query=True)
-    if match is None or findings.match is None:
+    bands = [_heading("Query", numbers.query, f"{numbers.method}, {numbers.compared}")]
+    by_block = bool(numbers.blocks) and not numbers.whole_images
+    shown = _selection(numbers, query, thresholds) if by_block else _whole_and_part(numbers, query, is_query=True)
+    if match is None or numbers.match is None:
         return _stacked([*bands, _row(shown)])
-    heading = _heading("Match", findings.match, f"distance {findings.distance:.4f}")
+    heading = _heading("Match", numbers.match, f"distance {numbers.distance:.4f}")
     if by_block:
-        bands += [_row(shown), heading, _row(_block_distances(findings, match))]
+        bands += [_row(shown), heading, _row(_block_distances(numbers, match))]
     else:
-        bands += [heading, _row(shown + _whole_and_part(findings, match, is_query=False))]
-    return _stacked([*bands, _sum(findings)])
+        bands += [heading, _row(shown + _whole_and_part(numbers, match, is_query=False))]
+    return _stacked([*bands, _sum(numbers)])
 
 
-def _selection(findings: Findings, query: View, thresholds: Thresholds | None) -> list[Panel]:
+def _selection(numbers: ExplainedNumbers, query: View, thresholds: Thresholds | None) -> list[Panel]:
     photo = panels.photo(query)
-    selected = panels.with_blocks(photo, findings.blocks)
+    selected = panels.with_blocks(photo, numbers.blocks)
     if query.pixels is None:
         return [Panel(selected, "Selected blocks", OFFLINE)]
     frame, limits = Frame(query.pixels), thresholds or Thresholds()
@@ -54,7 +54,7 @@ def _selection(findings: Findings, query: View, thresholds: Thresholds | None) -
     if thresholds is None:
         reason = "chosen by hand"
     else:
-        reason = "all, for want of a better choice" if findings.fallback else f"hold over {limits.tau:.0%} of an object"
+        reason = "all, for want of a better choice" if numbers.fallback else f"hold over {limits.tau:.0%} of an object"
     return [
         Panel(panels.fitted(find_edges(frame.grey)), "Edges", "where brightness changes sharply"),
         Panel(panels.fitted(frame.mask), "Mask", "the edges, closed and filled"),
@@ -63,8 +63,8 @@ def _selection(findings: Findings, query: View, thresholds: Thresholds | None) -
     ]
 
 
-def _whole_and_part(findings: Findings, view: View, is_query: bool) -> list[Panel]:
-    box = findings.box if is_query else findings.match_box
+def _whole_and_part(numbers: ExplainedNumbers, view: View, is_query: bool) -> list[Panel]:
+    box = numbers.box if is_query else numbers.match_box
     title, part_title = ("Query", "The part searched for") if is_query else ("Match", "The matching window")
     shown = [Panel(panels.with_box(view, box), title, _size_text(view))]
     if box and view.part is not None:
@@ -77,18 +77,18 @@ def _size_text(view: View) -> str:
     return OFFLINE if view.pixels is None else f"{view.width} x {view.height} pixels"
 
 
-def _block_distances(findings: Findings, match: View) -> list[Panel]:
-    photo, colors = panels.photo(match), dict(zip(findings.weights, TERM_COLORS, strict=False))
+def _block_distances(numbers: ExplainedNumbers, match: View) -> list[Panel]:
+    photo, colors = panels.photo(match), dict(zip(numbers.weights, TERM_COLORS, strict=False))
     return [
         Panel(photo, "The image", _size_text(match)),
-        Panel(panels.with_blocks(photo, findings.blocks), "The same blocks", "compared in place with the query's"),
+        Panel(panels.with_blocks(photo, numbers.blocks), "The same blocks", "compared in place with the query's"),
         *(
             Panel(
                 panels.with_block_distances(photo, distances, colors[label]),
                 f"Distance in {label}",
-                f"mean {findings.distances[label]:.4f}; a stronger tint is further",
+                f"mean {numbers.distances[label]:.4f}; a stronger tint is further",
             )
-            for label, distances in findings.block_distances.items()
+            for label, distances in numbers.block_distances.items()
         ),
     ]
 
@@ -122,30 +122,30 @@ def _row(shown: list[Panel]) -> Image.Image:
     return image
 
 
-def _sum(findings: Findings) -> Image.Image:
-    parts = np.array([weight * findings.distances[label] for label, weight in findings.weights.items()])
+def _sum(numbers: ExplainedNumbers) -> Image.Image:
+    parts = np.array([weight * numbers.distances[label] for label, weight in numbers.weights.items()])
     image, pen = _band(LINE_HEIGHT * (len(parts) + 2))
     bar_start, bar_room = 2 * (SIDE + GAP), 2 * SIDE + GAP - 60
 
-    def write(line: int, color: str, label: str, scope: str, *numbers: str) -> None:
+    def write(line: int, color: str, label: str, scope: str, *figures: str) -> None:
         middle = (line + 0.5) * LINE_HEIGHT
         for left, text in ((0, label), (170, scope)):
             pen.text((left, middle), text, color, font(17), anchor="lm")
-        for right, text in zip((490, 615, 740), numbers, strict=True):
+        for right, text in zip((490, 615, 740), figures, strict=True):
             pen.text((right, middle), text, color, font(17), anchor="rm")
 
     write(0, FAINT_INK, "term", "compared over", "distance", "weight", "product")
-    for line, ((label, weight), part) in enumerate(zip(findings.weights.items(), parts, strict=True), 1):
-        in_place = "the selected blocks" if label in findings.block_distances else "the whole image"
-        numbers = f"{findings.distances[label]:.4f}", f"{weight:g}", f"{part:.4f}"
-        write(line, INK, label, "the matching window" if findings.match_box else in_place, *numbers)
+    for line, ((label, weight), part) in enumerate(zip(numbers.weights.items(), parts, strict=True), 1):
+        in_place = "the selected blocks" if label in numbers.block_distances else "the whole image"
+        figures = f"{numbers.distances[label]:.4f}", f"{weight:g}", f"{part:.4f}"
+        write(line, INK, label, "the matching window" if numbers.match_box else in_place, *figures)
         if part:
             middle, end = (line + 0.5) * LINE_HEIGHT, bar_start + bar_room * part / parts.max()
             pen.rounded_rectangle((bar_start, middle - 9, end, middle + 9), 3, TERM_COLORS[line - 1])
             pen.text((end + 10, middle), f"{part / parts.sum():.0%}", FAINT_INK, font(17), anchor="lm")
     for line in (1, len(parts) + 1):
         pen.line((0, line * LINE_HEIGHT, WIDTH, line * LINE_HEIGHT), BLANK)
-    write(len(parts) + 1, INK, "sum", "", "", "", f"{findings.distance:.4f}")
+    write(len(parts) + 1, INK, "sum", "", "", "", f"{numbers.distance:.4f}")
     return image
 
 

@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from regionseek.boxes import Box
 from regionseek.features.grid import cell_slices
-from regionseek.render.findings import HIGHLIGHT, View
+from regionseek.render.explained import HIGHLIGHT, View
 
 SIDE = 360
 SHORTEST_SIDE = 96  # a panorama is stretched until three labels fit across it

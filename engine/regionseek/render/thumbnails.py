@@ -6,7 +6,6 @@ from typing import NamedTuple
 from PIL import Image
 
 from regionseek.imaging import Picture
-from regionseek.search import inputs
 
 
 class Thumbnail(NamedTuple):
@@ -15,12 +14,8 @@ class Thumbnail(NamedTuple):
     height: int
 
 
-def thumbnail(source: inputs.Pixels, side: int) -> Thumbnail:
-    """At most `side` pixels long. Raises UnreadableImage or MissingExtra, as for a file that is offline."""
-    return as_thumbnail(inputs.read(source, side=side)[0])
-
-
-def as_thumbnail(picture: Picture) -> Thumbnail:
+def thumbnail(picture: Picture) -> Thumbnail:
+    """At the size that the picture was decoded to."""
     jpeg = io.BytesIO()
     Image.fromarray(picture.pixels).save(jpeg, "JPEG", quality=82)
     return Thumbnail(jpeg.getvalue(), picture.width, picture.height)

@@ -68,40 +68,46 @@ class Results(Sequence[Hit]):
 class Batch:
     """Answers queries as it is iterated, on all cores and in order, holding only a few at a time."""
 
-    def __init__(self, searcher: Searcher, sources: Sequence[ImageInput], forgiving: bool) -> None:
+    def __init__(
+        self, searcher: Searcher, queries: Sequence[ImageInput], skip_errors: bool, unlisted: Sequence[str] = ()
+    ) -> None:
+        """`unlisted` has a message for each folder of queries that could not be read."""
         self.method = searcher.method
-        self.weights = {term.label: term.weight for term in searcher.terms}
+        self.weights = searcher.weights
         self.notes = searcher.notes
         self.stats = Stats()
-        self.failures: list[str] = []
+        self.failures = list(unlisted)
         self._searcher = searcher
-        self._sources = sources
-        self._forgiving = forgiving
+        self._queries = queries
+        self._skip_errors = skip_errors
+        self._unlisted = unlisted
 
     def __len__(self) -> int:
-        return len(self._sources)
+        return len(self._queries)
 
     def __iter__(self) -> Iterator[Answer]:
-        self.stats, self.failures = Stats(), []
-        for outcome in (map if len(self) == 1 else map_in_order)(self._answer, self._sources):
+        self.stats, self.failures = Stats(), list(self._unlisted)
+        answered = False
+        for outcome in (map if len(self) == 1 else map_in_order)(self._answer, self._queries):
             if isinstance(outcome, str):
                 self.failures.append(outcome)
             else:
-                self.stats.add(outcome[1])
-                yield outcome[0]
-        if len(self.failures) == len(self):
+                answer, stats = outcome
+                self.stats.add(stats)
+                answered = True
+                yield answer
+        if not answered:
             raise UnreadableImage(f"no query could be used; the first: {self.failures[0]}")
 
-    def _answer(self, source: ImageInput) -> tuple[Answer, Stats] | str:
+    def _answer(self, query: ImageInput) -> tuple[Answer, Stats] | str:
+        stats = Stats()
         try:
-            example, hits, stats = self._searcher.search(source, parallel=len(self) == 1)
+            return self._searcher.search(query, stats, parallel=len(self) == 1), stats
         except (UnreadableImage, MissingExtra, InvalidOption) as error:
-            if not self._forgiving:
+            if not self._skip_errors:
                 raise
-            name = name_of(source)
+            name = name_of(query)
             return str(error) if name in str(error) else f"{name}: {error}"
-        about = example.name, example.content_id.hex(), example.blocks, example.fallback, self._searcher.box
-        return Answer(source, *about, hits), stats
 
     def collect(self) -> Results:
         """Answer every query and keep the hits."""
@@ -114,7 +120,7 @@ class Batch:
         def answers() -> Iterator[Answer]:
             for done, answer in enumerate(self, 1):
                 if progress:
-                    progress(done + len(self.failures), len(self))
+                    progress(done + len(self.failures) - len(self._unlisted), len(self))
                 yield answer
 
         _write(path, SUFFIXES, answers(), self.method, self.weights)

@@ -34,6 +34,8 @@ def result_schema(method: str, weights: Mapping[str, float]) -> pa.Schema:
         ("distance", pa.float64()),
         *((f"{label}_distance", pa.float64()) for label in weights),
         ("box", pa.list_(pa.int32())),
+        ("outline", pa.list_(pa.list_(pa.int32()))),
+        ("matches", pa.int32()),
     ]
     return pa.schema(fields, {"method": method, "weights": json.dumps(dict(weights))})
 
@@ -51,6 +53,8 @@ def result_row(hit: Hit) -> Row:
         "distance": hit.distance,
         **{f"{label}_distance": distance for label, distance in hit.distances.items()},
         "box": hit.box and list(hit.box),
+        "outline": hit.outline and list(map(list, hit.outline)),
+        "matches": hit.matches,
     }
 
 

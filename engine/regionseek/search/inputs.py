@@ -2,75 +2,86 @@
 
 import io
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import cast
+from numbers import Real
+from typing import BinaryIO, NamedTuple, cast
 
 import numpy as np
 from PIL import Image
 
 from regionseek.boxes import Box
-from regionseek.content import content_id, read_file
-from regionseek.errors import InvalidOption, UnreadableImage
-from regionseek.imaging import MAX_PIXELS, WORKING_SIDE, Picture, decode
-from regionseek.parsing import is_content_id
+from regionseek.errors import InvalidOption
+from regionseek.parsing import is_content_id, parse_box
 from regionseek.paths import PathLike, resolve
 from regionseek.search.hits import Hit
 
 
 @dataclass(frozen=True)
 class Indexed:
-    """An image of the index, which needs no file. When matching anywhere, `box` narrows it to the nearest window."""
+    """An image of the index, which needs no file. When matching anywhere, `box` narrows it to a part."""
 
     content_id: str
     box: Box | None = None
 
 
+class Boxed(NamedTuple):
+    """A query with a box of its own. A plain pair of an image and a box is read as this."""
+
+    image: "Pixels | Indexed | Hit"
+    box: Box
+
+
 Pixels = PathLike | bytes | Image.Image | np.ndarray
-ImageInput = Pixels | Indexed | Hit
+ImageInput = Pixels | Indexed | Hit | Boxed
+# What callers may pass; `as_list` brings it to the forms above.
+GivenImage = ImageInput | bytearray | memoryview | BinaryIO
+GivenImages = GivenImage | Iterable[GivenImage | tuple[GivenImage, Sequence[float] | None]]
 
 
-def normalised(source: ImageInput) -> ImageInput:
-    """An open file becomes its bytes, and a content id that names no file becomes an indexed image."""
-    if isinstance(source, io.IOBase):
-        return source.read()
-    if isinstance(source, str) and is_content_id(source) and not os.path.exists(source):
-        return Indexed(source)
-    return source
+def normalised(given: object) -> ImageInput:
+    """Open files and buffers become bytes, a content id that names no file an indexed image, and a pair Boxed."""
+    if isinstance(given, io.IOBase):
+        return given.read()
+    if isinstance(given, bytearray | memoryview):
+        return bytes(given)
+    if isinstance(given, str) and is_content_id(given) and not os.path.exists(given):
+        return Indexed(given)
+    if _is_image_with_box(given):
+        image, box = cast(tuple, given)
+        single = normalised(image)
+        return single if box is None else Boxed(unboxed(single), parse_box(box))
+    return cast(ImageInput, given)
 
 
-def as_list(sources: ImageInput | Sequence[ImageInput] | None) -> list[ImageInput]:
-    if sources is None:
+def _is_image_with_box(given: object) -> bool:
+    if not isinstance(given, tuple | list) or len(given) != 2:
+        return False
+    box = given[1]
+    return box is None or (isinstance(box, tuple | list | np.ndarray) and all(isinstance(n, Real) for n in box))
+
+
+def as_list(given: GivenImages | None) -> list[ImageInput]:
+    if given is None:
         return []
-    single = str | os.PathLike | bytes | io.IOBase | Image.Image | Indexed | Hit
-    if isinstance(sources, single) or (isinstance(sources, np.ndarray) and sources.dtype.kind not in "OU"):
-        return [normalised(sources)]
+    single = str | os.PathLike | bytes | bytearray | memoryview | io.IOBase | Image.Image | Indexed | Hit
+    is_picture = isinstance(given, np.ndarray) and given.dtype.kind not in "OU"
+    if isinstance(given, single) or is_picture or _is_image_with_box(given):
+        return [normalised(given)]
     try:
-        return list(map(normalised, cast(Sequence[ImageInput], sources)))
+        return list(map(normalised, cast(Iterable[object], given)))
     except TypeError:
-        raise InvalidOption(f"a query is a path, bytes, a PIL image or an array, not {sources!r}") from None
+        raise InvalidOption(f"a query is a path, bytes, a PIL image or an array, not {given!r}") from None
 
 
-def name_of(source: ImageInput) -> str:
-    if isinstance(source, str | os.PathLike):
-        return resolve(source)
-    if isinstance(source, Hit | Indexed):
-        return source.path if isinstance(source, Hit) else source.content_id
+def unboxed(given: ImageInput) -> Pixels | Indexed | Hit:
+    return given.image if isinstance(given, Boxed) else given
+
+
+def name_of(given: ImageInput) -> str:
+    given = unboxed(given)
+    if isinstance(given, str | os.PathLike):
+        return resolve(given)
+    if isinstance(given, Hit | Indexed):
+        return given.path if isinstance(given, Hit) else given.content_id
     return "-"
-
-
-def read(
-    source: Pixels, box: Box | None = None, max_pixels: int = MAX_PIXELS, side: int = WORKING_SIDE
-) -> tuple[Picture, bytes]:
-    """The picture and its content id. Pixels that were not opened from a file are hashed themselves."""
-    name = name_of(source)
-    try:
-        data = read_file(name) if isinstance(source, str | os.PathLike) else source
-        picture = decode(data, box=box, max_pixels=max_pixels, side=side)
-    except UnreadableImage as error:
-        raise UnreadableImage(f"cannot read {'the image' if name == '-' else name}: {error}") from error
-    except TypeError as error:
-        raise InvalidOption(str(error)) from error
-    if os.path.isfile(opened_from := getattr(source, "filename", "")):
-        data = read_file(opened_from)
-    return picture, content_id(data if isinstance(data, bytes) else picture.pixels.tobytes())

@@ -12,9 +12,9 @@ from numba import float64, int64, njit, types, uint8
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from regionseek.compiling import compiled
 from regionseek.features.grid import BLOCKS, WINDOW_PAIRS
 from regionseek.search.methods import Metric
-from regionseek.sketch.compiling import compiled
 
 _STORED = types.Array(uint8, 3, "C", readonly=True)
 _QUERY = types.Array(uint8, 2, "C", readonly=True)

@@ -1,13 +1,21 @@
-"""The table of methods. A method is a list of terms, and a distance is their weighted sum."""
+"""The table of methods. A method is a list of terms, and a distance is their weighted sum.
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+The command line takes the names from here, so this imports nothing heavy.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
 from enum import IntEnum
+from functools import reduce
+from operator import add
+from typing import TYPE_CHECKING
 
-from regionseek.errors import InvalidOption
-from regionseek.features.family import Scope
+if TYPE_CHECKING:
+    import numpy as np
 
-WEIGHT_RANGE = (1e-6, 1e6)
+    from regionseek.features.family import Scope
 
 
 class Metric(IntEnum):
@@ -27,14 +35,17 @@ class Term:
 
 @dataclass(frozen=True)
 class Method:
-    in_place: tuple[Term, ...]
+    summary: str
+    in_place: tuple[Term, ...] = ()  # compared by the matcher "blocks"; a method with none always matches anywhere
     anywhere: tuple[Term, ...] = ()
+    anywhere_matcher: str = "windows"
 
 
 _HISTOGRAM_WINDOWS = (Term("color", "color", "blocks", 0.65), Term("texture", "texture", "blocks", 0.35))
 
 METHODS = {
     "regions": Method(
+        "Colour, texture and shape of the subject's blocks.",
         (
             Term("color", "color", "blocks", 0.25),
             Term("texture", "texture", "blocks", 0.4),
@@ -43,6 +54,7 @@ METHODS = {
         _HISTOGRAM_WINDOWS,
     ),
     "scene": Method(
+        "Also the whole frame; for landscapes and pictures with no one subject.",
         (
             Term("color", "color", "blocks", 0.125),
             Term("texture", "texture", "blocks", 0.25),
@@ -53,15 +65,23 @@ METHODS = {
         _HISTOGRAM_WINDOWS,
     ),
     "srob": Method(
+        "The SROB paper's histograms and moments, as published.",
         (
             Term("color", "channels", "blocks", 0.1, Metric.FREQUENCY_EUCLIDEAN),
             Term("texture", "texture", "blocks", 0.4, Metric.FREQUENCY_EUCLIDEAN),
             Term("shape", "moments", "whole", 0.5),
-        )
+        ),
     ),
-    "3rcs": Method((Term("color", "bands", "whole", 1, Metric.FREQUENCY_EUCLIDEAN),)),
-    "3rcs-l1": Method((Term("color", "bands", "whole", 1, Metric.FREQUENCY_MANHATTAN),)),
+    "3rcs": Method(
+        "The 3RCS paper's colours of the top, middle and bottom.",
+        (Term("color", "bands", "whole", 1, Metric.FREQUENCY_EUCLIDEAN),),
+    ),
+    "3rcs-l1": Method(
+        "The same, by the L1 distance, which ranks better.",
+        (Term("color", "bands", "whole", 1, Metric.FREQUENCY_MANHATTAN),),
+    ),
     "neural": Method(
+        "What the photo shows, as a vision transformer sees it.",
         (Term("neural", "neural", "blocks", 0.35), Term("scene_neural", "neural", "whole", 0.65)),
         # The model finds the same kind of thing; the histograms tell the very same thing from its lookalikes.
         (
@@ -73,22 +93,6 @@ METHODS = {
 }
 
 
-def weighted_terms(method: str, anywhere: bool, weights: Mapping[str, float]) -> tuple[Term, ...]:
-    if method not in METHODS:
-        raise InvalidOption(f"there is no method {method}; choose one of {', '.join(METHODS)}")
-    terms = METHODS[method].anywhere if anywhere else METHODS[method].in_place
-    if not terms:
-        raise InvalidOption(
-            f"{method} compares images in place, as its paper does; use regions with --box or --anywhere"
-        )
-    labels = [term.label for term in terms]
-    for label, weight in weights.items():
-        if label not in labels:
-            mode = " when matching anywhere" if anywhere else ""
-            raise InvalidOption(f"{method} has no term {label}{mode}; its weights are {', '.join(labels)}")
-        if weight != 0 and not WEIGHT_RANGE[0] <= weight <= WEIGHT_RANGE[1]:
-            raise InvalidOption(f"the weight of {label} must be 0, or from 0.000001 to 1000000, not {weight:g}")
-    terms = tuple(replace(term, weight=weights.get(term.label, term.weight)) for term in terms)
-    if not any(term.weight for term in terms):
-        raise InvalidOption("all weights are 0; give at least one that is more")
-    return terms
+def weighted_sum(terms: Iterable[Term], distances: Iterable[np.ndarray]) -> np.ndarray:
+    """Eq. 17 of Arifin et al."""
+    return reduce(add, (term.weight * distance for term, distance in zip(terms, distances, strict=True)))

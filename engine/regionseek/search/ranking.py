@@ -1,20 +1,16 @@
 """Find the k nearest contents exactly, while scoring few of them."""
 
 import threading
-import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import partial
 from importlib import import_module
 
 import numpy as np
 
 from regionseek.catalog.corpus import SegmentView
-from regionseek.search.bounding import fill_bounds, sketches_for
-from regionseek.search.candidates import nominate
-from regionseek.search.distances import Scores, score
+from regionseek.search.comparison import Comparison, Scores
 from regionseek.search.hits import Stats
-from regionseek.search.query import Query
+from regionseek.search.matchers.base import Match, Wanted
 from regionseek.sketch.encoding import TILE
 from regionseek.threads import run_all
 
@@ -28,13 +24,6 @@ SAMPLE_STEP = 61
 ROUNDING = 1e-5  # of the summed weights: covers adding up the bounds in float32
 
 
-@contextmanager
-def timed(stats: Stats, stage: str) -> Iterator[None]:
-    started = time.perf_counter()
-    yield
-    stats.seconds[stage] = stats.seconds.get(stage, 0) + time.perf_counter() - started
-
-
 def compile_ahead() -> None:
     """Fill Numba's cache, so that the first search of a large index does not wait some seconds for the compiler."""
     import_module("regionseek.sketch.sweeps")
@@ -44,29 +33,34 @@ def compile_ahead() -> None:
 class Ranking:
     """The scored rows that may be among the k nearest. All that tie with the k-th are kept."""
 
-    def __init__(self, query: Query, k: int, ceiling: float, stats: Stats, parallel: bool) -> None:
-        self.threshold = ceiling
+    def __init__(self, query: Comparison, wanted: Wanted, stats: Stats, parallel: bool) -> None:
+        self.threshold = wanted.max_distance
         self._query = query
-        self._k = k
+        self._k = wanted.count
         self._stats = stats
         self._parallel = parallel
         self._nearest = np.empty(0)
         self._kept: list[tuple[SegmentView, np.ndarray, Scores]] = []
         self._lock = threading.Lock()
 
-    def kept(self) -> Iterator[tuple[SegmentView, np.ndarray, Scores]]:
-        for part, rows, scores in self._kept:
-            if scores.total.min() <= self.threshold:
-                yield part, *self._within_threshold(rows, scores)
+    def matches(self) -> list[Match]:
+        found: list[Match] = []
+        for view, rows, scores in self._kept:
+            rows, scores = self._within_threshold(rows, scores)
+            boxes = [None] * len(rows) if scores.boxes is None else list(map(tuple, scores.boxes.tolist()))
+            found += map(partial(Match, view), rows.tolist(), scores.total.tolist(), scores.terms.T.tolist(), boxes)
+        return found
 
-    def scan(self, parts: Sequence[SegmentView]) -> None:
+    def score_all(self, parts: Sequence[SegmentView]) -> None:
         self._score([(part, np.flatnonzero(part.allowed)) for part in parts])
 
-    def rerank_candidates(
+    def score_candidates(
         self, parts: Sequence[SegmentView], count: int, first_rows: int | None = None
     ) -> list[np.ndarray]:
-        with timed(self._stats, "nominate"):
-            nominated = nominate(self._query, parts, count, first_rows) if parts else []
+        with self._stats.timing("nominate"):
+            nominated = [
+                np.unique(self._query.nominate(part.segment, part.allowed[:first_rows], count)[0]) for part in parts
+            ]
         self._stats.nominated += sum(map(len, nominated))
         self._score(list(zip(parts, nominated, strict=True)))
         return nominated
@@ -74,19 +68,19 @@ class Ranking:
     def search(self, parts: Sequence[SegmentView]) -> None:
         """Nominate for a first threshold, bound every image, and score those that could still reach it."""
         large = sum(part.segment.rows for part in parts) >= BOUNDED_ROWS
-        bounded = {part: found for part in parts if large and (found := sketches_for(self._query, part.segment))}
-        self.scan([part for part in parts if part not in bounded])
+        bounded = [part for part in parts if large and self._query.is_bounded(part.segment)]
+        self.score_all([part for part in parts if part not in bounded])
         if not bounded:
             return
         parts = list(bounded)
-        nominated = self.rerank_candidates(parts[:1], min(self._k, FIRST_ROUND), NOMINATING_ROWS)[0]
+        nominated = self.score_candidates(parts[:1], min(self._k, FIRST_ROUND), NOMINATING_ROWS)[0]
 
-        with timed(self._stats, "bound"):
+        with self._stats.timing("bound"):
             starts = np.cumsum([0, *(-(-part.segment.rows // TILE) * TILE for part in parts)])
             bounds = np.empty(starts[-1], np.float32)
 
             def sweep(part: SegmentView, start: int, out: np.ndarray) -> None:
-                fill_bounds(self._query, bounded[part], start, out)
+                self._query.fill_bounds(part.segment, start, out)
                 allowed = part.allowed[start : start + len(out)]
                 # NaN compares false with every limit, the infinite one too.
                 out[len(allowed) :] = np.nan
@@ -120,7 +114,7 @@ class Ranking:
             wanted *= ROUND_GROWTH
 
     def _score(self, work: list[tuple[SegmentView, np.ndarray]]) -> None:
-        with timed(self._stats, "score"):
+        with self._stats.timing("score"):
             tasks = [
                 partial(self._offer, part, rows[start : start + SCORE_ROWS])
                 for part, rows in work
@@ -132,7 +126,7 @@ class Ranking:
             run_all(tasks, self._parallel and count > SCORE_ROWS // 2)
 
     def _offer(self, part: SegmentView, rows: np.ndarray) -> None:
-        scores = score(self._query, part.segment, rows)
+        scores = self._query.score(part.segment, rows)
         close = scores.total[scores.total <= self.threshold]
         if len(close):
             with self._lock:
@@ -146,4 +140,4 @@ class Ranking:
 
     def _within_threshold(self, rows: np.ndarray, scores: Scores) -> tuple[np.ndarray, Scores]:
         close = np.flatnonzero(scores.total <= self.threshold)
-        return rows[close], Scores(scores.total[close], scores.terms[:, close], scores.windows[close])
+        return rows[close], scores.take(close)

@@ -3,8 +3,8 @@
 import numpy as np
 from numba import float32, int64, types, uint8, void
 
+from regionseek.compiling import compiled
 from regionseek.features.grid import BLOCKS, WINDOW_BLOCKS
-from regionseek.sketch.compiling import compiled
 from regionseek.sketch.encoding import TILE
 
 _CODES = types.Array(uint8, 4, "C", readonly=True)

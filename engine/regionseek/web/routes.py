@@ -7,10 +7,12 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Query, Request, Response
 
 from regionseek.catalog.images import IndexedImage
+from regionseek.errors import UnreadableImage
+from regionseek.imaging import decode
 from regionseek.index import Index
 from regionseek.parsing import parse_box
 from regionseek.paths import as_text
-from regionseek.render.thumbnails import thumbnail
+from regionseek.render.thumbnails import Thumbnail, thumbnail
 from regionseek.web import limits, schemas
 from regionseek.web.collection import describe, look_up
 from regionseek.web.folders import resolve_folders, suggest_folders
@@ -70,7 +72,7 @@ def api(index: Index) -> APIRouter:
     async def preview_upload(request: Request) -> Response:
         """An upright JPEG of the body. The headers Image-Width and Image-Height give the upright original's size."""
         async with uploads.receive(request) as image:
-            preview = await wrap_future(searchers.submit(lambda: thumbnail(checked_upload(image), SIDES["large"])))
+            preview = await wrap_future(searchers.submit(lambda: _preview(image)))
         headers = {"Image-Width": str(preview.width), "Image-Height": str(preview.height)}
         return Response(preview.jpeg, headers=headers, media_type="image/jpeg")
 
@@ -86,6 +88,13 @@ def api(index: Index) -> APIRouter:
             return await wrap_future(searchers.submit(lambda: search(index, checked_upload(image), asked)))
 
     return router
+
+
+def _preview(upload: bytes) -> Thumbnail:
+    try:
+        return thumbnail(decode(checked_upload(upload), side=SIDES["large"]))
+    except UnreadableImage as error:
+        raise UnreadableImage(f"cannot read the image: {error}") from error
 
 
 def _described(image: IndexedImage) -> schemas.Image:

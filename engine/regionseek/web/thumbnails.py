@@ -8,7 +8,7 @@ from cachetools import LRUCache, cached
 from regionseek.boxes import Box
 from regionseek.catalog.images import IndexedImage
 from regionseek.catalog.loading import load_picture
-from regionseek.render.thumbnails import as_thumbnail
+from regionseek.render.thumbnails import thumbnail
 
 
 def cached_thumbnails(capacity_bytes: int) -> Callable[[IndexedImage, int, Box | None], bytes]:
@@ -16,6 +16,6 @@ def cached_thumbnails(capacity_bytes: int) -> Callable[[IndexedImage, int, Box |
 
     @cached(LRUCache(capacity_bytes, len), key=lambda image, side, box: (image.content_id, side, box), lock=Lock())
     def jpeg(image: IndexedImage, side: int, box: Box | None) -> bytes:
-        return as_thumbnail(load_picture(image, side=side, box=box)).jpeg
+        return thumbnail(load_picture(image, side=side, box=box)).jpeg
 
     return jpeg

@@ -4,9 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from regionseek.boxes import Box
-from regionseek.search.hits import Hit
-from regionseek.search.inputs import ImageInput, Indexed
+from regionseek.boxes import Box, Outline
+from regionseek.search.hits import Answer
 
 HIGHLIGHT = "#ffd23f"
 # By a term's position in its method; from the palette of Okabe and Ito, which colour-blind readers can tell apart.
@@ -14,7 +13,7 @@ TERM_COLORS = ("#e69f00", "#0072b2", "#009e73", "#cc79a7", "#56b4e9")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Findings:
+class ExplainedNumbers:
     query: str
     method: str
     weights: dict[str, float]
@@ -27,6 +26,8 @@ class Findings:
     distances: dict[str, float] = field(default_factory=dict)  # unweighted, by term
     block_distances: dict[str, dict[int, float]] = field(default_factory=dict)  # of terms compared block by block
     match_box: Box | None = None
+    outline: Outline | None = None  # the query's corners in the match, if it passed the check
+    matches: int | None = None  # how many points agree
 
     @property
     def compared(self) -> str:
@@ -51,6 +52,7 @@ def compared_text(blocks: tuple[int, ...], fallback: bool, box: Box | None) -> s
     return f"box {','.join(map(str, box))} matched anywhere" if box else "matched anywhere"
 
 
-def query_box(source: ImageInput, box: Box | None, anywhere: bool) -> Box | None:
-    """A hit that is used as a query brings its own box."""
-    return box or (source.box if anywhere and isinstance(source, Hit | Indexed) else None)
+def why_no_hits(answer: Answer, method: str) -> str:
+    if answer.remark:
+        return f"No match: {answer.remark}."
+    return "No match." if method == "points" else "No image passes the filters."
