@@ -132,10 +132,11 @@ def search(
         results.write(output)
         answers = results.answers
     if as_json:
-        from regionseek.results.rows import json_pieces
+        from regionseek.results.rows import result_row
+        from regionseek.tables import json_pieces
 
         sys.stdout.writelines(
-            json_pieces(hit for answer in _with_remarks(answers, batch, quiet) for hit in answer.hits)
+            json_pieces(result_row(hit) for answer in _with_remarks(answers, batch, quiet) for hit in answer.hits)
         )
     elif paths or null:
         _print_paths(_with_remarks(answers, batch, quiet), null)

@@ -1,20 +1,15 @@
 """Hits as HTML that needs nothing else: no script, and every thumbnail inside it."""
 
-import base64
-import html
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache, partial
-from importlib.resources import files
 from typing import Any, BinaryIO
 
-from regionseek.boxes import Box, Outline
-from regionseek.catalog.loading import ADMITTED_PIXELS, read_content
-from regionseek.errors import MissingExtra, UnreadableImage
+from regionseek.errors import UnreadableImage
 from regionseek.features.grid import ALL_BLOCKS
 from regionseek.imaging import decode
-from regionseek.paths import printable
-from regionseek.render.explained import HIGHLIGHT, TERM_COLORS, compared_text, why_no_hits
+from regionseek.render import cards
+from regionseek.render.explained import TERM_COLORS, compared_text, why_no_hits
 from regionseek.render.thumbnails import Thumbnail, thumbnail
 from regionseek.search.hits import Answer, Hit, shares
 from regionseek.search.inputs import unboxed
@@ -27,22 +22,10 @@ NOTEBOOK_HITS = 60
 CACHED_THUMBNAILS = 1024
 UNKNOWN_SIZE = (3, 2)
 
-PAGE_START = """<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta name="color-scheme" content="light dark">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
-<title>regionseek results</title>
-<body style="max-width: 1600px; margin: 0 auto; padding: 20px">
-"""
-
 
 def write_page(answers: Iterable[Answer], method: str, weights: Mapping[str, float], file: BinaryIO) -> None:
     """Holds only a few answers at a time, so a batch of any length can be written."""
-    file.write(PAGE_START.encode())
-    file.writelines(piece.encode() for piece in _Sheet(method, weights, PAGE_SIDE).pieces(answers))
-    file.write(b"</body>\n</html>\n")
+    cards.write_page(_Sheet(method, weights, PAGE_SIDE).pieces(answers), file)
 
 
 def notebook_fragment(answers: Sequence[Answer], method: str, weights: Mapping[str, float]) -> str:
@@ -63,23 +46,18 @@ class _Sheet:
         self._colors = dict(zip(weights, TERM_COLORS, strict=False))
         self._side = side
         # The queries of a batch often find the same images.
-        self._indexed_thumbnail = lru_cache(CACHED_THUMBNAILS)(partial(_indexed_thumbnail, side=side))
+        self._indexed_thumbnail = lru_cache(CACHED_THUMBNAILS)(partial(cards.indexed_thumbnail, side=side))
 
     def pieces(self, answers: Iterable[Answer]) -> Iterator[str]:
-        styles = files(__package__).joinpath("contact_sheet.css").read_text("utf-8")
         terms = "".join(f"<span>{self._key(term)}{term} &times; {w:g}</span>" for term, w in self._weights.items())
-        # The last two classes keep a notebook from typesetting a name with dollar signs as mathematics.
-        yield (
-            f'<style>{styles}</style>\n<div class="regionseek tex2jax_ignore mathjax_ignore" '
-            f'style="--highlight:{HIGHLIGHT}"><div class="rs-legend"><b>{self._method}</b>{terms}</div>\n'
-        )
+        yield cards.opening(f"<b>{self._method}</b>{terms}")
         # Answers are drawn from their iterator on this thread, so no pool thread waits for another.
         unanswered: list[Answer] = []
         yield from map_in_order(operator.call, self._all_tasks(answers, unanswered))
         if len(unanswered) == 1:
             yield from (task() for task in self._tasks(unanswered[0]))
         elif unanswered:
-            names = "".join(f"<li>{_text(answer.name)}</li>" for answer in unanswered)
+            names = "".join(f"<li>{cards.text(answer.name)}</li>" for answer in unanswered)
             yield f"<details><summary>{len(unanswered):,} queries have no hit</summary><ul>{names}</ul></details>\n"
         yield "</div>\n"
 
@@ -102,13 +80,13 @@ class _Sheet:
     def _opening(self, answer: Answer) -> str:
         small, box = self._query_thumbnail(answer), answer.box
         size = (small.width, small.height) if small else UNKNOWN_SIZE
-        marks = _box_mark(box, *size) if box and small else _block_marks(answer.blocks)
+        marks = cards.box_mark(box, *size) if box and small else _block_marks(answer.blocks)
         name = "An image given as pixels" if answer.name == "-" else answer.name
-        reason = _text(why_no_hits(answer, self._method))
+        reason = cards.text(why_no_hits(answer, self._method))
         nothing = "" if answer.hits else f'<div class="rs-card rs-faint">{reason}</div>'
         return (
-            f'<section class="rs-answer"><div class="rs-title">{_text(name)}</div><div class="rs-cards">\n'
-            f'<div class="rs-card rs-query">{_picture(small, size, "the query", marks)}'
+            f'<section class="rs-answer"><div class="rs-title">{cards.text(name)}</div><div class="rs-cards">\n'
+            f'<div class="rs-card rs-query">{cards.picture(small, size, "the query", marks)}'
             '<div class="rs-line"><b>Query</b></div>'
             f'<div class="rs-name">{compared_text(answer.blocks, answer.fallback, box)}</div></div>{nothing}\n'
         )
@@ -124,7 +102,9 @@ class _Sheet:
 
     def _hit_card(self, hit: Hit) -> str:
         small, size = self._indexed_thumbnail(hit.content_id, hit.path), (hit.width, hit.height)
-        marks = _outline_mark(hit.outline, *size) if hit.outline else _box_mark(hit.box, *size) if hit.box else ""
+        marks = (
+            cards.outline_mark(hit.outline, *size) if hit.outline else cards.box_mark(hit.box, *size) if hit.box else ""
+        )
         checked = f"<span>{hit.matches} points agree</span>" if hit.matches else ""
         parts = {label: share for label, share in shares(hit, self._weights).items() if share}
         bar = "".join(
@@ -133,50 +113,16 @@ class _Sheet:
         )
         listed = "".join(f'<span title="{term}">{self._key(term)}{share:.0%}</span>' for term, share in parts.items())
         return (
-            f'<div class="rs-card">{_picture(small, size, f"hit {hit.rank}", marks)}'
+            f'<div class="rs-card">{cards.picture(small, size, f"hit {hit.rank}", marks)}'
             f'<div class="rs-line"><b>{hit.rank}</b><span title="distance">{hit.distance:.4f}</span></div>'
             f'<div class="rs-bar">{bar}</div><div class="rs-shares">{checked or listed or "no difference"}</div>'
-            f'<div class="rs-name rs-faint" title="{_text(hit.path)}">{_text(hit.relative_path)}</div></div>\n'
+            f'<div class="rs-name rs-faint" title="{cards.text(hit.path)}">{cards.text(hit.relative_path)}</div>'
+            "</div>\n"
         )
-
-
-def _indexed_thumbnail(content_id: str, path: str, side: int) -> Thumbnail | None:
-    """None unless the file still holds the content that was searched."""
-    try:
-        return thumbnail(decode(read_content(content_id, [path]), side=side, max_pixels=ADMITTED_PIXELS))
-    except (UnreadableImage, MissingExtra):
-        return None
-
-
-def _text(name: str) -> str:
-    return html.escape(printable(name))
-
-
-def _picture(small: Thumbnail | None, size: tuple[int, int], description: str, marks: str) -> str:
-    if small:
-        image = f'<img alt="{description}" src="data:image/jpeg;base64,{base64.b64encode(small.jpeg).decode()}">'
-    else:
-        image = '<span class="rs-faint">offline or changed</span>'
-    aspect = size[0] / size[1]
-    return f'<div class="rs-stage"><div class="rs-picture" style="--aspect:{aspect:.4g}">{image}{marks}</div></div>'
-
-
-def _box_mark(box: Box, width: int, height: int, kind: str = "rs-box") -> str:
-    x, y, w, h = box
-    place = f"left:{x / width:.2%};top:{y / height:.2%};width:{w / width:.2%};height:{h / height:.2%}"
-    return f'<div class="{kind}" style="{place}"></div>'
-
-
-def _outline_mark(outline: Outline, width: int, height: int) -> str:
-    corners = " ".join(f"{x},{y}" for x, y in outline)
-    return (
-        f'<svg class="rs-outline" viewBox="0 0 {width} {height}" preserveAspectRatio="none">'
-        f'<path d="M0,0H{width}V{height}H0zM{corners}z"/><polygon points="{corners}"/></svg>'
-    )
 
 
 def _block_marks(blocks: tuple[int, ...]) -> str:
     return "".join(
-        _box_mark(((block - 1) % 3, (block - 1) // 3, 1, 1), 3, 3, "rs-box" if block in blocks else "rs-unused")
+        cards.box_mark(((block - 1) % 3, (block - 1) // 3, 1, 1), 3, 3, "rs-box" if block in blocks else "rs-unused")
         for block in (ALL_BLOCKS if blocks else ())
     )

@@ -10,10 +10,11 @@ import pyarrow as pa
 from regionseek.errors import InvalidOption, MissingExtra, UnreadableImage
 from regionseek.output import replacing
 from regionseek.paths import PathLike
-from regionseek.results.rows import TABLE_WRITERS, result_row, result_schema
+from regionseek.results.rows import result_row, result_schema
 from regionseek.search.hits import Answer, Hit, Stats
 from regionseek.search.inputs import ImageInput, name_of
 from regionseek.search.searcher import Searcher
+from regionseek.tables import TABLE_WRITERS
 from regionseek.threads import map_in_order
 
 SUFFIXES = (*TABLE_WRITERS, ".html")
@@ -136,5 +137,5 @@ def _write(
 
             write_page(answers, method, weights, file)
         else:
-            hits = (hit for answer in answers for hit in answer.hits)
-            TABLE_WRITERS[suffix](hits, result_schema(method, weights), file)
+            rows = (result_row(hit) for answer in answers for hit in answer.hits)
+            TABLE_WRITERS[suffix](rows, result_schema(method, weights), file)

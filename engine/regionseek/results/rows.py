@@ -1,24 +1,14 @@
 """Result rows, with the same columns in Parquet, JSON and CSV."""
 
-import base64
-import csv
-import io
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
-from typing import Any, BinaryIO
+from collections.abc import Mapping
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from regionseek.paths import as_text, raw_if_not_text
 from regionseek.search.hits import Hit
-
-GROUP_ROWS = 65_536
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
-
-Row = dict[str, Any]
+from regionseek.tables import Row, json_ready
 
 
 def result_schema(method: str, weights: Mapping[str, float]) -> pa.Schema:
@@ -59,44 +49,4 @@ def result_row(hit: Hit) -> Row:
 
 
 def json_row(hit: Hit) -> Row:
-    row = result_row(hit)
-    row["path_bytes"] = row["path_bytes"] and base64.b64encode(row["path_bytes"]).decode()
-    return row
-
-
-def json_pieces(hits: Iterable[Hit]) -> Iterator[str]:
-    """One array, a row a line. Nothing is yielded before the first hit, so an early failure leaves no fragment."""
-    opening = "[\n"
-    for hit in hits:
-        yield opening + json.dumps(json_row(hit))
-        opening = ",\n"
-    yield "[]\n" if opening == "[\n" else "\n]\n"
-
-
-def write_json(hits: Iterable[Hit], schema: pa.Schema, file: BinaryIO) -> None:
-    file.writelines(piece.encode() for piece in json_pieces(hits))
-
-
-def write_parquet(hits: Iterable[Hit], schema: pa.Schema, file: BinaryIO) -> None:
-    rows = map(result_row, hits)
-    with pq.ParquetWriter(file, schema, compression="zstd") as parquet:
-        while group := list(islice(rows, GROUP_ROWS)):
-            parquet.write_table(pa.Table.from_pylist(group, schema))
-
-
-def write_csv(hits: Iterable[Hit], schema: pa.Schema, file: BinaryIO) -> None:
-    text = io.TextIOWrapper(file, "utf-8", newline="")
-    try:
-        table = csv.writer(text)
-        table.writerow(schema.names)
-        table.writerows(map(_cell, json_row(hit).values()) for hit in hits)
-    finally:
-        text.detach()
-
-
-def _cell(value: Any) -> Any:
-    # A spreadsheet would run a name such as =cmd.jpg as a formula.
-    return f"'{value}" if isinstance(value, str) and value.lstrip(" ").startswith(FORMULA_STARTS) else value
-
-
-TABLE_WRITERS = {".parquet": write_parquet, ".csv": write_csv, ".json": write_json}
+    return json_ready(result_row(hit))

@@ -11,9 +11,10 @@ from regionseek.index import Index
 from regionseek.parsing import parse_box
 from regionseek.paths import as_text
 from regionseek.results import Results
-from regionseek.results.rows import TABLE_WRITERS, json_row, result_schema
+from regionseek.results.rows import json_row, result_row, result_schema
 from regionseek.search.hits import shares
 from regionseek.search.inputs import Indexed
+from regionseek.tables import TABLE_WRITERS
 from regionseek.web import schemas
 from regionseek.web.collection import look_up
 from regionseek.web.folders import resolve_folders
@@ -83,6 +84,6 @@ def _document(results: Results, digests: list[str], offset: int) -> schemas.Sear
 
 def _file(results: Results, offset: int, kind: str) -> Response:
     file = io.BytesIO()
-    TABLE_WRITERS[f".{kind}"](results[offset:], result_schema(results.method, results.weights), file)
+    TABLE_WRITERS[f".{kind}"](map(result_row, results[offset:]), result_schema(results.method, results.weights), file)
     headers = {"Content-Disposition": f'attachment; filename="hits.{kind}"'}
     return Response(file.getvalue(), headers=headers, media_type=MEDIA_TYPES[kind])
