@@ -15,7 +15,7 @@ import pytest
 
 from inline import ingest_inline
 from regionseek import Index, IndexUnavailable
-from regionseek.store import writer
+from regionseek.store import disk, writer
 from scenes import save_scene
 from small_segments import derive_from
 
@@ -127,8 +127,8 @@ def test_a_full_disk_at_every_write_step(index, photos, tmp_path, monkeypatch, c
     class Filling:
         """Fails on its first write, after half of it."""
 
-        def __init__(self, path, mode):
-            self.file, self.begun = open(path, mode), False  # noqa: SIM115
+        def __init__(self, path, mode, **options):
+            self.file, self.begun = open(path, mode, **options), False  # noqa: SIM115
 
         def write(self, data):
             data = bytes(data)
@@ -150,7 +150,7 @@ def test_a_full_disk_at_every_write_step(index, photos, tmp_path, monkeypatch, c
     for steps in range(1000):
         copy, steps_left[0], rename = Index(shutil.copytree(index.path, tmp_path / f"copy{steps}")), steps, os.replace
         with monkeypatch.context() as patch:
-            patch.setattr(writer, "open", Filling, raising=False)
+            patch.setattr(disk, "open", Filling, raising=False)
             patch.setattr(os, "fsync", lambda descriptor: step())
             patch.setattr(os, "replace", lambda *paths, rename=rename: step() or rename(*paths))
             try:

@@ -1,6 +1,8 @@
 import json
 import os
 import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -106,25 +108,6 @@ def test_images_that_await_repair_are_never_left_out_in_silence(index, photos, t
     assert len(index.search(other, method="3rcs")) == 13
 
 
-@pytest.mark.parametrize(
-    ("change", "message"),
-    [
-        (('"format_version": 2', '"format_version": 3'), "newer"),
-        (('"rows": 12', '"rows": 11'), "damaged"),
-        (("{", ""), "damaged"),
-    ],
-)
-def test_a_newer_or_damaged_manifest_is_refused_untouched(index, photos, change, message):
-    manifest = index.path / "manifest.json"
-    manifest.write_text(manifest.read_text().replace(*change))
-    (index.path / "writer.lock").unlink(missing_ok=True)
-    before = snapshot_of(index.path)
-    for call in (index.ingest, index.compact, index.rebuild, index.verify, lambda: index.search(photos)):
-        with pytest.raises(RegionseekError, match=message):
-            call()
-    assert snapshot_of(index.path) == before
-
-
 def test_a_read_only_index_is_searched_without_a_write(index, photos):
     for path in (*index.path.rglob("*"), index.path):
         path.chmod(0o555)
@@ -178,3 +161,48 @@ def test_status_rebuild_and_compact_mention_a_damaged_parquet_file(index):
     for command in (index.rebuild, index.compact):
         with pytest.raises(IndexDamaged, match=path.name):
             command()
+
+
+# In a process of its own, which reading a mapped file that was cut short would end.
+OPEN_INDEX = """
+import os, sys
+from regionseek import Index, IndexDamaged
+index, query = Index(sys.argv[1]), sys.argv[2]
+modes = [{}, {"method": "srob"}, {"anywhere": True}, {"candidates": 5}]
+expected = [list(index.search(query, **mode)) for mode in modes]
+unused = Index(index.path)
+unused.image(expected[0][0].content_id)  # it has mapped every file, and read few
+for path in sorted(index.path.glob("*/*")):
+    sound, before = path.read_bytes(), path.stat()
+    for damaged in (sound[:10], bytes(len(sound))):
+        path.write_bytes(damaged)
+        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+        for opened in (index, unused):
+            try:
+                assert [list(opened.search(query, **mode)) for mode in modes] == expected, path
+            except IndexDamaged as error:
+                assert path.suffix == ".parquet" and path.name in str(error)
+    path.write_bytes(sound)
+    assert list(index.search(query)) == expected[0]
+"""
+
+
+def test_an_open_index_notices_a_file_that_is_overwritten_or_cut_short(index, photos):
+    done = subprocess.run([sys.executable, "-c", OPEN_INDEX, index.path, photos / "00.jpg"], capture_output=True)
+    assert done.returncode == 0, done.stderr.decode()
+
+
+def spoil_header(path):
+    before = path.stat()
+    path.write_bytes(b"????" + path.read_bytes()[4:])
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+@pytest.mark.parametrize("spoil", [spoil_header, lambda path: (path.unlink(), path.mkdir())])
+def test_unreadable_faiss_files_do_not_stop_a_search(index, photos, spoil):
+    modes = [{}, {"candidates": 5}]
+    expected = [list(index.search(photos / "00.jpg", **mode)) for mode in modes]
+    for path in index.path.glob("derived/*.faiss"):
+        spoil(path)
+    assert [list(Index(index.path).search(photos / "00.jpg", **mode)) for mode in modes] == expected
+    assert not index.verify().ok and index.rebuild() and index.verify().ok

@@ -2,8 +2,11 @@
 
 import os
 import secrets
+import signal
+import stat
+import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -14,6 +17,7 @@ from regionseek.paths import PathLike
 
 # The PNG text that marks a figure as ours, and so as safe to replace.
 FIGURE_MARK = {"Software": "regionseek"}
+ENDING_SIGNALS = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
 
 
 def checked_output(path: PathLike, suffixes: Sequence[str]) -> Path:
@@ -35,20 +39,56 @@ def checked_output(path: PathLike, suffixes: Sequence[str]) -> Path:
 def replacing(path: PathLike, suffixes: Sequence[str]) -> Iterator[BinaryIO]:
     target = checked_output(path, suffixes)
     partial = target.with_name(f".regionseek-{secrets.token_hex(6)}.partial")
+    with _exiting_on_termination():
+        try:
+            with _create_like(target, partial) as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            os.replace(partial, target)
+        except OSError as error:
+            raise RegionseekError(f"cannot write {target}: {error.strerror or error}") from error
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+def _create_like(target: Path, path: Path) -> BinaryIO:
+    """A new file that is at no time open to anyone whom the target, if there is one, shuts out."""
+    if not target.exists():
+        return open(path, "xb")
+    old = target.stat()
+    file = open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600))  # noqa: SIM115
+    mode = stat.S_IMODE(old.st_mode)
+    if os.fstat(file.fileno()).st_gid != old.st_gid:
+        try:
+            os.chown(path, -1, old.st_gid)
+        except OSError:  # the group's rights would go to another group
+            mode &= ~stat.S_IRWXG
+    with suppress(OSError):  # some file systems have no modes
+        os.chmod(path, mode)
+    return file
+
+
+@contextmanager
+def _exiting_on_termination() -> Iterator[None]:
+    """Turns the signals that would end the process on the spot into SystemExit, so that clean-up runs."""
+
+    def exit_(number: int, frame: object) -> None:
+        raise SystemExit(128 + number)
+
+    may_handle = threading.current_thread() is threading.main_thread()
+    unhandled = [number for number in ENDING_SIGNALS if may_handle and signal.getsignal(number) == signal.SIG_DFL]
+    for number in unhandled:
+        signal.signal(number, exit_)
     try:
-        with open(partial, "xb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(partial, target)
-    except OSError as error:
-        raise RegionseekError(f"cannot write {target}: {error.strerror or error}") from error
+        yield
     finally:
-        partial.unlink(missing_ok=True)
+        for number in unhandled:
+            signal.signal(number, signal.SIG_DFL)
 
 
 def _belongs_to_index(folder: Path, name: str) -> bool:
-    if name.lower() == "manifest.json":
+    if name.lower() in ("manifest.json", "manifest.copy.json"):
         return (folder / "segments").is_dir()
     return folder.name in ("segments", "files") and (folder.parent / "manifest.json").exists()
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import xxhash
 
-from regionseek.errors import IndexDamaged, IndexUnavailable
+from regionseek.errors import IndexUnavailable
 from regionseek.features.families import OPTIONAL_FAMILIES
 from regionseek.features.recipe import Recipe
 from regionseek.models import ModelSpec
@@ -19,7 +19,6 @@ FORMAT = "regionseek"
 FORMAT_VERSION = 2
 FIRST_DECODER = 1  # of format 1, which did not record it
 MANIFEST = "manifest.json"
-NEXT_MANIFEST = "manifest.json.next"
 LOCK = "writer.lock"
 RECHECK = "recheck"  # its presence makes the next writer checksum every file
 
@@ -70,6 +69,7 @@ class Manifest:
     next_file: int = 0
     next_entry: int = 0
     next_content: int = 0
+    commit: int = 0  # counts them, so that of two manifests the newer is known
     format_version: int = FORMAT_VERSION  # as it is stored; every commit writes today's
 
     def parquet_files(self) -> Iterator[StoredFile]:
@@ -96,37 +96,23 @@ def serialise(manifest: Manifest) -> bytes:
     return json.dumps(header | content, indent=1).encode()
 
 
-def read_bytes(folder: Path) -> bytes | None:
-    """The manifest as stored, or None where there is no index yet and one may be made."""
-    try:
-        return (folder / MANIFEST).read_bytes()
-    except FileNotFoundError:
-        names = set(os.listdir(folder)) if folder.exists() else set()
-        if MANIFEST in names and (folder / MANIFEST).exists():  # the first commit came in between
-            return read_bytes(folder)
-        if names <= {LOCK, NEXT_MANIFEST, ".DS_Store", "lost+found"}:
-            return None
-    except (NotADirectoryError, IsADirectoryError):
-        pass
-    raise _foreign(folder)
-
-
-def parse(data: bytes, folder: Path) -> Manifest:
-    damaged = IndexDamaged(f"{folder / MANIFEST} is damaged; restore it from a backup, or ingest into a new folder")
+def parse(data: bytes, folder: Path) -> Manifest | None:
+    """None if the data is damaged, or no manifest at all. One from a newer release is refused."""
     try:
         content = json.loads(data)
     except ValueError:
-        raise (damaged if (folder / "segments").is_dir() else _foreign(folder)) from None
+        return None
     if not isinstance(content, dict) or content.pop("format", None) != FORMAT:
-        raise _foreign(folder)
+        return None
     version = content.pop("format_version", None)
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise IndexUnavailable(
             f"the index at {folder} has format {version}, newer than the {FORMAT_VERSION} that this release reads; "
             "upgrade regionseek"
         )
-    if content.pop("checksum", None) != _checksum(content):
-        raise damaged
+    # The checksum does not cover the version, but only format 1 has no recipe.
+    if content.pop("checksum", None) != _checksum(content) or version != (2 if "recipe" in content else 1):
+        return None
     manifest = _from_content(from_format_1(content) if version == 1 else content, version)
     if unknown := [name for name in manifest.recipe.families if name not in OPTIONAL_FAMILIES]:
         raise IndexUnavailable(
@@ -155,12 +141,6 @@ def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:
 
 def _stored(files: dict[str, dict[str, Any]]) -> dict[str, StoredFile]:
     return {role: StoredFile(**file) for role, file in files.items()}
-
-
-def _foreign(folder: Path) -> IndexUnavailable:
-    return IndexUnavailable(
-        f"{folder} holds something other than a regionseek index; give --index a new or empty folder"
-    )
 
 
 def no_index(folder: Path) -> IndexUnavailable:

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -25,25 +26,73 @@ def checksum(buffer: pa.Buffer) -> str:
     return xxhash.xxh3_64_hexdigest(buffer)
 
 
+def as_stored(folder: Path, name: str) -> StoredFile:
+    status = (folder / name).stat()
+    return StoredFile(name, status.st_size, checksum(map_file(folder / name)), status.st_mtime_ns)
+
+
+class FileState(NamedTuple):
+    """What changes whenever a file is written to or replaced."""
+
+    size: int
+    mtime_ns: int
+    ctime_ns: int
+    inode: int
+
+
+def _state(path: bytes) -> FileState | None:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return FileState(status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+
+
 class MappedFile:
+    """A stored file should never change. One that does shows through the mapping, or ends the process with SIGBUS if
+    it was cut short. So it is looked at again when it is first used, and `Reader` looks before each search after that.
+    """
+
     def __init__(self, folder: Path, stored: StoredFile) -> None:
         self.stored = stored
         self.path = folder / stored.name
+        self.in_use = False
+        self.suspect = False  # it has been seen to change, so only its checksum can vouch for it
+        self._encoded_path = os.fsencode(self.path)
         self._reading = threading.Lock()
+        self._map()
+
+    def _map(self) -> None:
+        self._state = _state(self._encoded_path)
+        self.mtime_ns = self._state.mtime_ns if self._state else 0
         try:
-            self.mtime_ns = self.path.stat().st_mtime_ns
             self.buffer = map_file(self.path)
-        except FileNotFoundError:
+        except OSError as error:
+            # A derived file can be done without. A Parquet file that is only out of reach must not pass for lost.
+            if self.path.suffix == ".parquet" and not isinstance(error, FileNotFoundError):
+                raise
             self.buffer = None
 
+    def has_changed(self) -> bool:
+        """Deletion does not count: the mapping outlives it."""
+        return _state(self._encoded_path) not in (self._state, None)
+
+    def _look_again(self) -> None:
+        self.in_use = True
+        if self.has_changed():
+            self.suspect = True
+            self._map()
+
     def matches_checksum(self) -> bool:
+        self._look_again()
         return self.buffer is not None and checksum(self.buffer) == self.stored.checksum
 
     @cached_property
     def trusted(self) -> bool:
+        self._look_again()
         if self.buffer is None or self.buffer.size != self.stored.size:
             return False
-        return self.mtime_ns == self.stored.mtime_ns or self.matches_checksum()
+        return (self.mtime_ns == self.stored.mtime_ns and not self.suspect) or self.matches_checksum()
 
     def damage(self) -> IndexDamaged:
         state = "missing" if self.buffer is None else "damaged"

@@ -1,9 +1,12 @@
 """Read the manifest of an older format as today's. No other file of an older index needs to change."""
 
+import re
 from dataclasses import asdict
 from typing import Any
 
-from regionseek.models import ModelSpec
+from regionseek.models import DINOV2, ModelSpec
+
+FORMAT_1_WEIGHTS = "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"
 
 
 def from_format_1(content: dict[str, Any]) -> dict[str, Any]:
@@ -13,7 +16,13 @@ def from_format_1(content: dict[str, Any]) -> dict[str, Any]:
     model = neural and ModelSpec(neural["model"], neural["sha256"], 1, neural["size"])
     content["recipe"] = {"families": ["neural"] if model else [], "models": [asdict(model)] if model else []}
     for segment in content["segments"]:
-        if model and segment["versions"].get("neural") == f"1.{model.size}":
-            segment["versions"]["neural"] = model.version
+        segment["versions"] = {name: todays_version(name, version) for name, version in segment["versions"].items()}
         segment["derived_versions"] = dict.fromkeys(segment["derived"], "1")
     return content
+
+
+def todays_version(feature: str, version: str) -> str:
+    """The version that a Parquet file states, as a manifest of today would give it."""
+    if feature == "neural" and (old := re.fullmatch(r"1\.(\d+)", version)):
+        return ModelSpec(DINOV2.name, FORMAT_1_WEIGHTS, 1, int(old[1])).version
+    return version

@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from regionseek.features.family import GridFamily
+from regionseek.store import manifest_files
 from regionseek.store.building import with_derived_files, write_delta, write_feature
 from regionseek.store.file_table import deletions
-from regionseek.store.manifest import RECHECK, SegmentEntry, StoredFile
+from regionseek.store.journal import Journal
+from regionseek.store.manifest import MANIFEST, RECHECK, SegmentEntry, StoredFile
 from regionseek.store.segment import Segment, derived_role
 from regionseek.store.segment_data import IMAGES
 from regionseek.store.snapshot import Snapshot
@@ -18,17 +20,26 @@ from regionseek.store.writer import Writer, request_recheck
 class Verification:
     ok: bool
     files: int
-    damaged: list[str]  # Parquet files; the next ingest repairs them
+    damaged: list[str]  # Parquet files or the manifest; the next ingest repairs them
     damaged_derived: list[str]  # FAISS and sketch files; `rebuild` repairs them from Parquet
+    unaccounted: list[str]  # Parquet files that are no part of the index, and that no writer will delete
 
 
 def verify(snapshot: Snapshot) -> Verification:
-    files = list(snapshot.mapped_files())
-    bad = [str(file.path) for file in files if not file.matches_checksum()]
+    folder, files = snapshot.folder, list(snapshot.mapped_files())
+    bad = [file.path for file in files if not file.matches_checksum()]
     if bad:
-        request_recheck(snapshot.folder)
-    parquet = [path for path in bad if path.endswith(".parquet")]
-    return Verification(not bad, len(files), parquet, [path for path in bad if path not in parquet])
+        request_recheck(folder)
+    damaged = [str(path) for path in bad if path.suffix == ".parquet"]
+    damaged_derived = [str(path) for path in bad if path.suffix != ".parquet"]
+    strays = Journal(folder).unaccounted(snapshot.manifest)
+    unaccounted = [str(folder / name) for name in strays if name.endswith(".parquet")]
+    loaded = manifest_files.load(folder)
+    if loaded is None or loaded.manifest != snapshot.manifest:  # a writer has gone on, and the new files are its own
+        unaccounted = []
+    elif loaded.from_copy:
+        damaged.insert(0, str(folder / MANIFEST))
+    return Verification(not damaged and not damaged_derived, len(files), damaged, damaged_derived, unaccounted)
 
 
 def drop_damaged(writer: Writer) -> list[str]:
@@ -45,7 +56,7 @@ def drop_damaged(writer: Writer) -> list[str]:
     writer.commit(segments=tuple(filter(None, segments)), file_table=tuple(deltas), roots=roots)
     if thorough:
         recheck.unlink()
-    return dropped
+    return [*writer.repaired, *dropped]
 
 
 def _sound_part(writer: Writer, segment: Segment, sound: dict[str, StoredFile]) -> SegmentEntry | None:

@@ -1,8 +1,9 @@
 """One committed state of an index. Readers take no lock and write nothing."""
 
 import threading
+import weakref
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,11 +12,12 @@ import numpy as np
 from regionseek.errors import IndexUnavailable
 from regionseek.features.families import families, features
 from regionseek.features.family import Feature
-from regionseek.store import manifest as manifests
+from regionseek.store import manifest_files
 from regionseek.store.file_table import NO_CONTENT, Delta, FileTable
-from regionseek.store.manifest import Manifest
+from regionseek.store.manifest import Manifest, no_index
 from regionseek.store.mapped import MappedFile
 from regionseek.store.segment import Segment
+from regionseek.store.segment_data import IMAGES
 
 CACHED_VIEWS = 8
 
@@ -40,16 +42,18 @@ class Snapshot:
         self.manifest = manifest
         self.families = families(manifest.recipe)
         self.features = features(manifest.recipe)  # the families and the attributes
-        segments = previous.segments if previous and previous.manifest.recipe == manifest.recipe else []
-        self.segments: list[Segment] = [
-            next((old for old in segments if old.entry == entry), None) or Segment(folder, entry, self.families)
-            for entry in manifest.segments
-        ]
+        same_recipe = previous and previous.manifest.recipe == manifest.recipe
+        opened = {old.entry.parquet[IMAGES]: old for old in previous.segments} if previous and same_recipe else {}
+        self.segments: list[Segment] = []
+        for entry in manifest.segments:
+            old = opened.get(entry.parquet[IMAGES])
+            self.segments.append(old if old and old.entry == entry else Segment(folder, entry, self.families))
         deltas = {delta.file.stored: delta for delta in previous.files.deltas} if previous else {}
         self.files: FileTable = FileTable(
             [deltas.get(stored) or Delta(folder, stored) for stored in manifest.file_table], manifest.roots
         )
-        self._views: dict[tuple[str, ...], IndexView] = {}
+        # Through a proxy: a cycle would keep deleted files mapped until the next collection.
+        self._cached_view = lru_cache(CACHED_VIEWS)(partial(Snapshot._new_view, weakref.proxy(self)))
 
     def mapped_files(self) -> Iterator[MappedFile]:
         yield from (delta.file for delta in self.files.deltas)
@@ -75,17 +79,18 @@ class Snapshot:
 
     def view(self, under: tuple[str, ...] = ()) -> IndexView:
         """The files in some folders (or all files), and for each segment the rows that they hold."""
-        view = self._views.get(under)
-        if view is None:
-            files = self.files.under(under) if under else self.files
-            held = np.zeros(self.manifest.next_content + 1, bool)  # NO_CONTENT lands on the spare last place
-            held[files.content_numbers()] = True
-            pairs = zip(self.segments, self.current_rows, strict=True)
-            view = IndexView(files, [held[segment.column("content_number")] & current for segment, current in pairs])
-            if len(self._views) >= CACHED_VIEWS:
-                self._views = {}
-            self._views[under] = view
-        return view
+        return self._cached_view(under)
+
+    def _new_view(self, under: tuple[str, ...]) -> IndexView:
+        files = self.files.under(under) if under else self.files
+        numbers = files.content_numbers()
+        is_held = np.zeros(self.manifest.next_content, bool)
+        is_held[numbers[numbers != NO_CONTENT]] = True
+        held_rows = [
+            is_held[segment.column("content_number")] & current
+            for segment, current in zip(self.segments, self.current_rows, strict=True)
+        ]
+        return IndexView(files, held_rows)
 
     @cached_property
     def file_counts(self) -> FileCounts:
@@ -134,22 +139,32 @@ class Reader:
         self.folder = folder
         self._lock = threading.Lock()
         self._data: bytes | None = None
-        self._missing: list[Path] = []
         self._snapshot: Snapshot | None = None
+        self._files: list[MappedFile] = []
+        self._suspects: set[str] = set()  # the files that have been seen to change
 
     def snapshot(self) -> Snapshot:
         with self._lock:
+            if changed := [file for file in self._files if file.in_use and file.has_changed()]:
+                self._suspects.update(file.stored.name for file in changed)
+                self._snapshot = None  # all that was read from them goes with it
             while True:
-                data = manifests.read_bytes(self.folder)
-                if data is None:
-                    raise manifests.no_index(self.folder)
-                if any(path.exists() for path in self._missing):  # restored from a backup, say
-                    self._snapshot = None
-                if data == self._data and self._snapshot is not None:
+                data = manifest_files.read_bytes(self.folder)
+                if self._snapshot is not None and data is not None and data == self._data:
                     return self._snapshot
-                snapshot = Snapshot(self.folder, manifests.parse(data, self.folder), self._snapshot)
+                snapshot = self._open()
                 # A file can be gone because a writer has just committed; under the same manifest it is damage.
-                self._missing = [file.path for file in snapshot.mapped_files() if file.buffer is None]
-                if not self._missing or manifests.read_bytes(self.folder) == data:
-                    self._data, self._snapshot = data, snapshot
+                files = list(snapshot.mapped_files())
+                if all(file.buffer is not None for file in files) or manifest_files.read_bytes(self.folder) == data:
+                    self._data, self._snapshot, self._files = data, snapshot, files
                     return snapshot
+
+    def _open(self) -> Snapshot:
+        loaded = manifest_files.load(self.folder)
+        if loaded is None:
+            raise no_index(self.folder)
+        self._suspects.update(file.stored.name for file in self._files if file.suspect)
+        snapshot = Snapshot(self.folder, loaded.manifest, self._snapshot)
+        for file in snapshot.mapped_files():
+            file.suspect |= file.stored.name in self._suspects
+        return snapshot

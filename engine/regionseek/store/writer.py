@@ -1,7 +1,6 @@
 """The one writer of an index: new files first, then the manifest, then the deletion of what it no longer names."""
 
-import os
-import re
+import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -11,66 +10,114 @@ from typing import Any, BinaryIO
 import filelock
 
 from regionseek.errors import IndexDamaged, IndexUnavailable
-from regionseek.store import manifest as manifests
-from regionseek.store.manifest import FORMAT_VERSION, LOCK, MANIFEST, NEXT_MANIFEST, RECHECK, Manifest, StoredFile
-from regionseek.store.mapped import checksum, map_file
+from regionseek.store import disk, manifest_files
+from regionseek.store.journal import SUBFOLDERS, Journal, file_number, stored_names
+from regionseek.store.manifest import FORMAT_VERSION, LOCK, MANIFEST, RECHECK, Manifest, StoredFile, no_index
+from regionseek.store.manifest_files import ManifestLost
+from regionseek.store.mapped import as_stored
+from regionseek.store.salvage import salvage
 from regionseek.store.snapshot import Snapshot
 
-SUBFOLDERS = ("segments", "files", "derived")
-OUR_FILE = re.compile(r"\d{8,}\.[\w.-]+")
+log = logging.getLogger(__name__)
 
 
 class Writer:
-    def __init__(self, folder: Path, manifest: Manifest) -> None:
+    """To be made only under the index's lock, as `open_writer` does."""
+
+    def __init__(self, folder: Path, mode: int) -> None:
         self.folder = folder
+        self.repaired: list[str] = []  # the manifest, if it had to be restored
+        self._mode = mode
+        self._journal = Journal(folder)
+        manifest = self._sound_manifest()
+        # Past every file that is there, named or not, so that none is ever overwritten.
+        self._next_file = max([manifest.next_file, *(file_number(name) + 1 for name in stored_names(folder))])
+        self._clear_leftovers(manifest)
         self.snapshot = Snapshot(folder, manifest)
-        self._next_file = manifest.next_file
 
     @property
     def manifest(self) -> Manifest:
         return self.snapshot.manifest
 
+    def _sound_manifest(self) -> Manifest:
+        """The index's manifest, which is first written if it is new, or restored if it is damaged."""
+        try:
+            loaded = manifest_files.load(self.folder)
+        except ManifestLost:
+            return self._restore(salvage(self.folder))
+        if loaded is None:
+            manifest_files.publish(self.folder, Manifest(), self._mode)
+            return Manifest()
+        if loaded.from_copy:
+            return self._restore(loaded.manifest)
+        manifest_files.update_copy(self.folder, self._mode)
+        return loaded.manifest
+
+    def _restore(self, manifest: Manifest) -> Manifest:
+        log.info("restoring the manifest of %s", self.folder)
+        self._journal.forget()  # what it calls leftovers may have been committed in the manifest that is lost
+        manifest = replace(manifest, format_version=FORMAT_VERSION)
+        manifest_files.publish(self.folder, manifest, self._mode)
+        self.repaired.append(MANIFEST)
+        return manifest
+
+    def _clear_leftovers(self, manifest: Manifest) -> None:
+        unaccounted = self._journal.unaccounted(manifest)
+        self._journal.note((name for name in unaccounted if name.startswith("derived/")), self._mode)
+        self._journal.delete_unnamed(manifest, self._mode)
+
     def store(self, subfolder: str, label: str, write: Callable[[BinaryIO], object]) -> StoredFile:
         """Write a new file durably. It is part of the index only once a commit names it."""
         name = f"{subfolder}/{self._next_file:08}.{label}"
         self._next_file += 1
-        path = self.folder / name
-        path.parent.mkdir(exist_ok=True)
-        _write_durably(path, write)
-        status = path.stat()
-        return StoredFile(name, status.st_size, checksum(map_file(path)), status.st_mtime_ns)
+        self._journal.note([name], self._mode)
+        disk.make_folder(self.folder / subfolder, self._mode)
+        disk.write_file(self.folder / name, self._mode, write)
+        return as_stored(self.folder, name)
 
     def commit(self, **changes: Any) -> None:
-        manifest = replace(self.manifest, next_file=self._next_file, format_version=FORMAT_VERSION, **changes)
+        """Replace fields of the manifest, atomically. An index of an older format becomes one of today's."""
+        manifest = replace(self.manifest, format_version=FORMAT_VERSION, **changes)
         if manifest == self.manifest:
             return
+        manifest = replace(manifest, next_file=self._next_file, commit=manifest.commit + 1)
+        old_names, new_names = ({file.name for file in each.files()} for each in (self.manifest, manifest))
         for subfolder in SUBFOLDERS:
-            _sync_folder(self.folder / subfolder)
-        _publish(self.folder, manifest)
+            if any(name.startswith(subfolder) for name in new_names - old_names):
+                disk.sync_folder(self.folder / subfolder)
+        self._journal.note(old_names - new_names, self._mode)
+        manifest_files.publish(self.folder, manifest, self._mode)
         self.snapshot = Snapshot(self.folder, manifest, self.snapshot)
-        _delete_unnamed(self.folder, manifest)
+        self._journal.delete_unnamed(manifest, self._mode)
+
+    def discard_uncommitted(self) -> None:
+        """After a failure, which may have come just after the commit point. It frees the space of a full disk."""
+        with suppress(OSError, IndexDamaged):
+            loaded = manifest_files.load(self.folder)
+            if loaded and not loaded.from_copy:  # the copy may be a commit behind
+                self._journal.delete_unnamed(loaded.manifest, self._mode)
 
 
 @contextmanager
 def open_writer(folder: Path, *, create: bool = False) -> Iterator[Writer]:
+    """With `create`, a missing index is made, and one that has lost both its manifests is salvaged."""
     # Looked at before the lock file is made, so that a foreign or newer folder stays untouched.
-    if read_manifest(folder) is None and not create:
-        raise manifests.no_index(folder)
+    if create:
+        read_manifest(folder)
+    elif manifest_files.load(folder) is None:
+        raise no_index(folder)
     try:
-        folder.mkdir(parents=True, exist_ok=True)
+        mode = disk.file_mode(folder)
+        disk.make_folder(folder, mode)
         with filelock.FileLock(folder / LOCK, blocking=False):
-            manifest = read_manifest(folder)
-            if manifest is None:
-                _publish(folder, manifest := Manifest())
-            _delete_unnamed(folder, manifest)
+            writer = Writer(folder, mode)
             try:
-                yield (writer := Writer(folder, manifest))
+                yield writer
                 writer.commit()  # a write that changed nothing still migrates an older format
             except BaseException as error:
                 if isinstance(error, IndexDamaged):
                     request_recheck(folder)
-                with suppress(OSError):  # frees the space that a full disk needs
-                    _delete_unnamed(folder, read_manifest(folder) or manifest)
+                writer.discard_uncommitted()
                 raise
     except filelock.Timeout:
         raise IndexUnavailable(f"another process is writing to the index at {folder}; wait for it to end") from None
@@ -82,41 +129,14 @@ def open_writer(folder: Path, *, create: bool = False) -> Iterator[Writer]:
 
 
 def read_manifest(folder: Path) -> Manifest | None:
-    data = manifests.read_bytes(folder)
-    return None if data is None else manifests.parse(data, folder)
+    """For one who is about to make an index: None where there is none, or only one to salvage."""
+    try:
+        loaded = manifest_files.load(folder)
+    except ManifestLost:
+        return None
+    return loaded.manifest if loaded else None
 
 
 def request_recheck(folder: Path) -> None:
     with suppress(OSError):  # a read-only index cannot be repaired either
-        (folder / RECHECK).touch()
-
-
-def _publish(folder: Path, manifest: Manifest) -> None:
-    _write_durably(folder / NEXT_MANIFEST, lambda file: file.write(manifests.serialise(manifest)))
-    os.replace(folder / NEXT_MANIFEST, folder / MANIFEST)
-    _sync_folder(folder)
-
-
-def _write_durably(path: Path, write: Callable[[BinaryIO], object]) -> None:
-    with open(path, "wb") as file:
-        write(file)
-        file.flush()
-        os.fsync(file.fileno())
-
-
-def _sync_folder(folder: Path) -> None:
-    if os.name == "posix" and folder.is_dir():
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
-
-
-def _delete_unnamed(folder: Path, manifest: Manifest) -> None:
-    named = {file.name for file in manifest.files()}
-    for subfolder in SUBFOLDERS:
-        for path in (folder / subfolder).glob("*"):
-            if OUR_FILE.fullmatch(path.name) and f"{subfolder}/{path.name}" not in named:
-                with suppress(PermissionError):  # Windows keeps a mapped file; a later commit deletes it
-                    path.unlink()
+        (folder / RECHECK).touch(disk.file_mode(folder))
