@@ -1,4 +1,4 @@
-"""Grey, RGB and CMYK under any ICC profile to sRGB."""
+"""Grey, RGB and CMYK to sRGB, from an ICC profile or from a colour space that the file only names."""
 
 import io
 from functools import lru_cache
@@ -8,14 +8,28 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from .named_spaces import NamedSpace, hdr_space_of_profile
+
 if TYPE_CHECKING:
     from PIL.ImageCms import ImageCmsTransform
 
+# An ICC profile, a named space, or None for sRGB.
+ColourSpace = bytes | NamedSpace | None
 
-def to_srgb(pixels: np.ndarray, profile: bytes | None) -> np.ndarray:
+
+def declared_space(profile: object, named: NamedSpace | None = None) -> ColourSpace:
+    """The one that counts: a profile before a name, except that no profile can describe HDR."""
+    if not profile or not isinstance(profile, bytes) or (named and named.is_hdr):
+        return named
+    return hdr_space_of_profile(profile) or profile
+
+
+def to_srgb(pixels: np.ndarray, space: ColourSpace) -> np.ndarray:
     """uint8 grey (HxW), RGB or CMYK to HxWx3."""
+    if isinstance(space, NamedSpace):
+        return space.to_srgb(to_srgb(pixels, None))
     mode = "L" if pixels.ndim == 2 else "RGB" if pixels.shape[2] == 3 else "CMYK"
-    transform = _transform(profile, mode) if profile and isinstance(profile, bytes) else None
+    transform = _transform(space, mode) if space else None
     if transform is not None:
         return np.asarray(transform.apply(_as_image(pixels, mode)))
     if mode == "L":

@@ -1,13 +1,13 @@
 """Which format some bytes are in, and which file names are worth opening."""
 
 import re
-from collections.abc import Iterator
 
 from ..errors import UnreadableImage
 
 _DEFAULT_EXTENSIONS = (
     ".jpg .jpeg .jpe .jfif .mpo .png .apng .webp .gif .bmp .tif .tiff .jp2 .j2k .j2c .jpc .jpf .jpx "
-    ".avif .heic .heif .hif .ppm .pgm .pbm .pnm"
+    ".avif .heic .heif .hif .ppm .pgm .pbm .pnm .tga .ico .psd .qoi .dds .sgi .pcx "
+    ".jif .jfi .pjpeg .pjp .insp .jps .jpg_large .jpg_orig .jpg_medium .jpg_small .png_large .avifs .heics .btf"
 )
 _EXTRA_EXTENSIONS = (
     ".jxl .3fr .arw .cr2 .cr3 .crw .dcr .dng .erf .iiq .kdc .mef .mos .mrw .nef .nrw .orf .pef .raf .rw2 .rwl .sr2 .srw"
@@ -28,42 +28,39 @@ _SIGNATURES = {
     "AVIF": rb"....ftyp(?:avi[fs]|m[is]f1(?:....){1,6}?avi[fs])",
     "HEIF": rb"....ftyp(?:hei[cxms]|hev[cxms]|m[is]f1)",
     "PPM": rb"P[1-6]\s+[#\d]",
+    "PSD": rb"8BPS\0\x01",
+    "QOI": rb"qoif.{8}[\x03\x04][\0\x01]",
+    "DDS": rb"DDS \x7c\0\0\0",
+    "ICO": rb"\0\0\x01\0[^\0]\0",
+    "SGI": rb"\x01\xda[\0\x01][\x01\x02]",
+    "PCX": rb"\x0a[\0\x02\x03\x05]\x01[\x01\x02\x04\x08]",
+    # TGA has no signature. These are the values that its header allows without and with a palette.
+    "TGA": rb".(?:\0[\x02\x03\x0a\x0b]\0{4}.|\x01[\x01\x09]....[\x10\x18\x20]).{8}[\x01\x08\x10\x18\x20]",
 }
+SIGNATURE_BYTES = 64
+_BARE_JPEG_XL = b"\xff\x0a"
 _SIGNATURE = re.compile(b"|".join(b"(%s)" % signature for signature in _SIGNATURES.values()), re.DOTALL)
 _FORMATS = tuple(_SIGNATURES)
-# Phones append their own data to these containers, so only a box that we know can prove a cut.
-_ESSENTIAL_BOXES = (b"ftyp", b"meta", b"mdat", b"moov", b"jp2h", b"jp2c", b"jxlc", b"jxlp")
+# Text and other data begin like these too often for a file to be taken in by its first bytes alone.
+_AMBIGUOUS = frozenset({"PPM", "ICO", "SGI", "PCX", "TGA"})
 
 
-def identify(data: bytes) -> str:
-    if not data:
+def identify(start: bytes) -> str:
+    """The format of a file, from at least its first SIGNATURE_BYTES."""
+    if not start:
         raise UnreadableImage("empty file")
-    match = _SIGNATURE.match(data)
-    if match is None or match.lastindex is None:
+    format = _format(start)
+    if format is None:
         raise UnreadableImage("not an image in a supported format")
-    return _FORMATS[match.lastindex - 1]
+    return format
 
 
-def cut_off(format: str) -> UnreadableImage:
-    return UnreadableImage(f"cut off: the file ends before its {format} data does")
+def looks_like_image(start: bytes) -> bool:
+    """Whether the first SIGNATURE_BYTES of a file show it to be a picture, whatever its name."""
+    format = _format(start)
+    return format is not None and format not in _AMBIGUOUS and not start.startswith(_BARE_JPEG_XL)
 
 
-def check_length(data: bytes, format: str) -> None:
-    """Refuse a file that is shorter than its container says; not every decoder would notice."""
-    if format == "WEBP" and int.from_bytes(data[4:8], "little") + 8 > len(data):
-        raise cut_off(format)
-    boxed = format in ("AVIF", "HEIF", "JPEG2000", "JXL") and data[0] == 0
-    if boxed and any(kind in _ESSENTIAL_BOXES and end > len(data) for kind, _, end in boxes(data)):
-        raise cut_off(format)
-
-
-def boxes(data: bytes) -> Iterator[tuple[bytes, int, int]]:
-    """The type, payload start and end of each top-level box of an ISO base media file."""
-    position = 0
-    while position + 8 <= len(data):
-        length, start = int.from_bytes(data[position : position + 4]), position + 8
-        if length == 1:
-            length, start = int.from_bytes(data[start : start + 8]), start + 8
-        end = max(start, position + length) if length else len(data)
-        yield data[position + 4 : position + 8], start, end
-        position = end
+def _format(start: bytes) -> str | None:
+    match = _SIGNATURE.match(start)
+    return _FORMATS[match.lastindex - 1] if match and match.lastindex else None

@@ -2,14 +2,19 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 
 import numpy as np
 from PIL import Image
 
+from .colour import ColourSpace
+from .transparency import is_white_artwork, on_black, on_white
+
 _ARRAY_MODES = frozenset({"L", "LA", "RGB", "RGBA", "CMYK", "I", "F", "I;16", "I;16L", "I;16B", "I;16N"})
+_OVERVIEW_SIDE = 256
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True)
 class Raster:
     samples: np.ndarray | Image.Image
     format: str
@@ -17,7 +22,7 @@ class Raster:
     size: tuple[int, int]
     orientation: int = 1
     taken: datetime | None = None
-    profile: bytes | None = None
+    colour_space: ColourSpace = None
     cmyk: bool = False
     premultiplied: bool = False
     # The value of white, where the type of the samples does not tell it.
@@ -30,23 +35,47 @@ class Raster:
             return self.samples.shape[1], self.samples.shape[0]
         return self.samples.size
 
-    def opaque(self, left: int, top: int, right: int, bottom: int) -> np.ndarray:
-        """A rectangle as grey (HxW), RGB or CMYK in native byte order, with transparency laid on white."""
+    def rectangle(self, left: int, top: int, right: int, bottom: int) -> np.ndarray:
+        """Samples with all their channels, alpha last: unsigned integers of the stored depth, or finite float32."""
         if isinstance(self.samples, np.ndarray):
             part = self.samples[top:bottom, left:right]
         elif (left, top, right, bottom) == (0, 0, *self.samples.size):
             part = _as_array(self.samples)
         else:
             part = _as_array(self.samples.crop((left, top, right, bottom)))
-        if not part.dtype.isnative:
-            part = part.astype(part.dtype.newbyteorder("="))
-        if part.dtype.kind == "f":
-            part = np.nan_to_num(part, posinf=0, neginf=0).clip(-1e30, 1e30).astype(np.float32, copy=False)
-        elif part.dtype.kind == "i":
-            part = part.astype(np.float32)
+        return _computable(part)
+
+    def opaque(self, left: int, top: int, right: int, bottom: int) -> np.ndarray:
+        """A rectangle as grey (HxW), RGB or CMYK, with transparency laid on a backdrop."""
+        part = self.rectangle(left, top, right, bottom)
         if part.ndim == 3 and part.shape[2] in (2, 4) and not self.cmyk:
-            part = _on_white(part, self.premultiplied)
+            # Done before any averaging, or the colour hidden under transparent pixels would bleed into others.
+            part = (on_black if self._is_white_artwork else on_white)(part, self.premultiplied)
         return part[..., 0] if part.ndim == 3 and part.shape[2] == 1 else part
+
+    @cached_property
+    def _is_white_artwork(self) -> bool:
+        """Judged on evenly spread samples of the whole image, so that every box of it gets the same backdrop."""
+        columns, rows = (_spread(count) for count in self.grid)
+        if isinstance(self.samples, np.ndarray):
+            overview = self.samples[np.ix_(rows, columns)]
+        else:
+            overview = _as_array(self.samples.resize((len(columns), len(rows)), Image.Resampling.NEAREST))
+        return is_white_artwork(_computable(overview), self.premultiplied)
+
+
+def _spread(count: int) -> np.ndarray:
+    taken = min(count, _OVERVIEW_SIDE)
+    return ((np.arange(taken) + 0.5) * (count / taken)).astype(int)
+
+
+def _computable(part: np.ndarray) -> np.ndarray:
+    """Unsigned integers in native byte order, or finite float32."""
+    if not part.dtype.isnative:
+        part = part.astype(part.dtype.newbyteorder("="))
+    if part.dtype.kind == "f":
+        return np.nan_to_num(part, posinf=0, neginf=0).astype(np.float32, copy=False).clip(-1e30, 1e30)
+    return part.astype(np.float32) if part.dtype.kind == "i" else part
 
 
 def _as_array(image: Image.Image) -> np.ndarray:
@@ -54,24 +83,10 @@ def _as_array(image: Image.Image) -> np.ndarray:
     if image.mode.startswith("I") and key is not None:
         # Pillow would clip 16-bit grey on the way to RGBA.
         grey = np.asarray(image)
-        return np.where(grey == key, 65535, grey).astype(np.uint16)
+        return np.dstack([grey, np.where(grey == key, 0, 65535)]).astype(np.uint16)
     if image.mode == "La":
         image = image.convert("LA")
     elif image.mode not in _ARRAY_MODES or key is not None:
         opaque_mode = "L" if image.mode == "1" else "RGB"
         image = image.convert("RGBA" if image.has_transparency_data else opaque_mode)
     return np.asarray(image)
-
-
-def _on_white(part: np.ndarray, premultiplied: bool) -> np.ndarray:
-    # Done before any averaging, or the colour hidden under transparent pixels would bleed into their neighbours.
-    colour, alpha = part[..., :-1], part[..., -1:]
-    white = 1 if part.dtype.kind == "f" else np.iinfo(part.dtype).max
-    if alpha.min() >= white:
-        return colour
-    if premultiplied:
-        return np.minimum(colour, alpha) + (white - alpha)
-    if part.dtype.kind == "f":
-        return 1 - (1 - colour) * alpha.clip(0, 1)
-    ink = np.multiply(white - colour, alpha, dtype=f"u{2 * part.itemsize}")
-    return white - ((ink + white // 2) // white).astype(part.dtype)

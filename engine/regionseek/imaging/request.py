@@ -36,11 +36,9 @@ class Request:
                 "raise it with --max-pixels"
             )
 
-    def admit(self, width: int, height: int, decoder_bytes: float) -> None:
+    def admit(self, width: int, height: int, needed: int) -> None:
         """Refuse an image from its header, before memory is spent on its pixels."""
         self.check_pixels(width, height)
-        shrinking_bytes = 16 * width * min(height, self.side)
-        needed = int(decoder_bytes) + shrinking_bytes
         if self.max_memory is not None and needed > self.max_memory:
             raise TooLargeForNow(needed, self.max_memory)
 

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from .raster import Raster
-from .request import Box
+from .request import WORKING_SIDE, Box
 
 # Above this many pixels, bands that stay in the processor's cache beat one call on a whole copy.
 _BANDED_FROM = 2_000_000
@@ -14,6 +14,15 @@ _BANDED_FROM = 2_000_000
 
 def shrink(raster: Raster, box: Box, side: int) -> np.ndarray:
     """The box (full-resolution pixels, before turning) as uint8 grey, RGB or CMYK, at most `side` long."""
+    part, stored_type = _area_means(raster, box, side)
+    if part.dtype == np.uint8:
+        return part
+    white = raster.white or (np.iinfo(stored_type).max if stored_type.kind == "u" else _likely_white(raster))
+    return np.rint(part * np.float32(255 / white)).clip(0, 255).astype(np.uint8)
+
+
+def _area_means(raster: Raster, box: Box, side: int) -> tuple[np.ndarray, np.dtype]:
+    """The shrunk box on the scale of the stored samples, and their type."""
     x, y, width, height = box
     columns, rows = raster.grid
     left, right = _span(x, width, columns / raster.size[0], columns)
@@ -28,10 +37,7 @@ def shrink(raster: Raster, box: Box, side: int) -> np.ndarray:
         stored_type = part.dtype
     if (part.shape[1], part.shape[0]) != target:
         part = cv2.resize(part, target, interpolation=cv2.INTER_AREA)
-    if part.dtype == np.uint8:
-        return part
-    white = raster.white or (np.iinfo(stored_type).max if stored_type.kind == "u" else _likely_white(part))
-    return np.rint(part * np.float32(255 / white)).clip(0, 255).astype(np.uint8)
+    return part, stored_type
 
 
 def _span(start: int, length: int, scale: float, count: int) -> tuple[int, int]:
@@ -56,7 +62,10 @@ def _mean_rows(raster: Raster, left: int, top: int, right: int, bottom: int, cou
     return means.reshape(count, right - left, *corner.shape[2:]), corner.dtype
 
 
-def _likely_white(part: np.ndarray) -> float:
-    """Floating-point files state no range. Up to 2 is taken for 0..1 with bright highlights."""
-    peak = float(part.max())
+def _likely_white(raster: Raster) -> float:
+    """Floating-point files state no range. Up to 2 is taken for 0..1 with bright highlights.
+
+    It is judged on the whole image at one size, so that neither the box nor the side changes the brightness.
+    """
+    peak = float(_area_means(raster, (0, 0, *raster.size), WORKING_SIDE)[0].max())
     return 1 if peak <= 2 else 255 if peak < 256 else max(peak, 65535)

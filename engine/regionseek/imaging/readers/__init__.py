@@ -1,15 +1,17 @@
 """One reader for each kind of file, imported only when a file needs it."""
 
 from importlib import import_module
+from typing import BinaryIO
 
-from ..formats import check_length
-from ..raster import Raster
-from ..request import Request
+from .stored_image import StoredImage
 
-_OWN_READERS = {"JPEG": "jpeg", "TIFF": "tiff", "HEIF": "heif", "JXL": "jxl", "RAW": "raw"}
+__all__ = ["StoredImage", "open_image"]
+
+_OWN_READERS = frozenset({"JPEG", "PNG", "WEBP", "TIFF", "AVIF", "HEIF", "JXL", "PSD", "RAW"})
 
 
-def read_file(data: bytes, format: str, request: Request) -> Raster:
-    check_length(data, format)
-    reader = import_module(f"{__name__}.{_OWN_READERS.get(format, 'plugins')}")
-    return reader.read(data, request)
+def open_image(file: BinaryIO, format: str) -> StoredImage:
+    """Read the headers of a file that is in this format."""
+    reader = import_module(f"{__name__}.{format.lower() if format in _OWN_READERS else 'plugins'}")
+    file.seek(0)
+    return reader.open_image(file, format)

@@ -3,64 +3,96 @@
 import io
 import re
 import struct
+from collections.abc import Iterator
+from typing import BinaryIO
 
 from PIL import Image
 from PIL.JpegImagePlugin import JpegImageFile
 
 from ...errors import UnreadableImage
-from ..exif import read_exif
-from ..formats import cut_off
+from ..colour import declared_space
+from ..containers import file_size, read_at
+from ..failures import cut_off
+from ..metadata import metadata_of
 from ..raster import Raster
 from ..request import Request
+from .jpeg_ending import END_MARKER, decode_to_the_end
+from .stored_image import StoredImage
 
-_SCAN, _END = b"\xff\xda", b"\xff\xd9"
-_PADDING = (128, (128, 128, 128))
-
-
-def read(data: bytes, request: Request) -> Raster:
-    header = _read_header(data)
-    width, height = header.size
-    spare = request.spare_resolution(width, height)
-    # A side thinner than the reduction would vanish.
-    reduction = next(n for n in (8, 4, 2, 1) if n == 1 or n <= min(spare, width, height))
-    reduced = -(-width // reduction), -(-height // reduction)
-    # A progressive file keeps every 16-bit coefficient until its last scan, at whatever scale it is decoded.
-    coefficient_bytes = 2 * width * height * header.layers if "progressive" in header.info else 0
-    request.admit(width, height, len(data) + coefficient_bytes + 4 * reduced[0] * reduced[1])
-
-    samples = _decode(data, header.mode, reduced, reduction)
-    # libjpeg pads with mid-grey when the end marker comes early. Bytes put before the marker then change the
-    # image, while a complete one, which may be just as grey, ignores them.
-    if samples.getpixel((-1, -1)) in _PADDING and "progressive" not in header.info:
-        end = data.find(_END, header.fp.tell() if header.fp else 0)
-        if end > 0 and _decode(data[:end] + b"\x5a" * 64 + data[end:], header.mode, reduced, reduction) != samples:
-            raise cut_off("JPEG")
-    # A last, partial row or column is averaged with whatever the encoder padded its blocks with.
-    if (whole := (width // reduction, height // reduction)) != reduced:
-        samples = samples.crop((0, 0, *whole))
-    orientation, taken = read_exif(header) if "exif" in header.info or "xmp" in header.info else (1, None)
-    profile = header.info.get("icc_profile")
-    return Raster(samples, "JPEG", header.size, orientation, taken, profile, cmyk=header.mode == "CMYK")
+_PICTURE_ENTRIES = 0xB002
 
 
-def _decode(data: bytes, mode: str, size: tuple[int, int], reduction: int) -> Image.Image:
-    # Unlike `load`, one call on all the bytes never pads a cut-off file, whatever the host program told Pillow,
-    # and it can decode arithmetic coding, which cannot pause between blocks of input.
+class JpegImage(StoredImage):
+    def __init__(self, file: BinaryIO, format: str) -> None:
+        self.format, self._file = format, file
+        self._header = _read_header(file)
+        self._file_bytes = file_size(file)
+        self.size = self._header.size
+        self.metadata = metadata_of(self._header)
+        marked = self.metadata.named_space if self._header.mode == "RGB" else None
+        self.colour_space = declared_space(self._header.info.get("icc_profile"), marked)
+
+    def _reduction(self, request: Request) -> int:
+        # A side thinner than the reduction would vanish.
+        most = min(request.spare_resolution(*self.size), *self.size)
+        return next(reduction for reduction in (8, 4, 2, 1) if reduction == 1 or reduction <= most)
+
+    def decoder_bytes(self, request: Request) -> int:
+        pixels = self.size[0] * self.size[1]
+        # A progressive file keeps every 16-bit coefficient until its last scan, at whatever scale it is decoded.
+        coefficient_bytes = 2 * pixels * self._header.layers if "progressive" in self._header.info else 0
+        return self._file_bytes + coefficient_bytes + 4 * pixels // self._reduction(request) ** 2
+
+    def read(self, request: Request) -> Raster:
+        (width, height), mode, reduction = self.size, self._header.mode, self._reduction(request)
+        reduced = -(-width // reduction), -(-height // reduction)
+
+        def decode(data: bytes) -> Image.Image:
+            # Unlike `load`, one call on all the bytes never pads a cut-off file, whatever the host program told
+            # Pillow, and it can decode arithmetic coding, which cannot pause between blocks of input.
+            return Image.frombytes(mode, reduced, data, "jpeg", "CMYK;I" if mode == "CMYK" else mode, "", reduction, 0)
+
+        samples = decode_to_the_end(read_at(self._file, 0), decode)
+        # A last, partial row or column is averaged with whatever the encoder padded its blocks with.
+        if (whole := (width // reduction, height // reduction)) != reduced:
+            samples = samples.crop((0, 0, *whole))
+        return self.raster(samples)
+
+    def count_frames(self) -> int:
+        return 1 + sum(1 for _ in self._other_pictures())
+
+    def later_frames(self, request: Request) -> Iterator[Raster]:
+        for picture in self._other_pictures():
+            picture.admit(request)
+            yield picture.read(request)
+
+    def _other_pictures(self) -> Iterator["JpegImage"]:
+        """The other views in a multi-picture file (CIPA DC-007), without its previews and its maps of gain or depth."""
+        try:
+            entries = (self._header._getmp() or {}).get(_PICTURE_ENTRIES, [])
+        except (SyntaxError, TypeError, IndexError, struct.error):
+            return
+        for entry in entries[1:]:
+            kind = entry["Attribute"]["MPType"]
+            data = read_at(self._file, self._header.info["mpoffset"] + entry["DataOffset"], entry["Size"])
+            # Editors often keep the table and drop the pictures.
+            if "Thumbnail" in kind or not data.startswith(b"\xff\xd8\xff"):
+                continue
+            other = JpegImage(io.BytesIO(data), self.format)
+            alike = (other.size, other._header.mode) == (self.size, self._header.mode)
+            if "Multi-Frame" in kind or (alike and b"hdrgm:" not in other._header.info.get("xmp", b"")):
+                yield other
+
+
+def _read_header(file: BinaryIO) -> JpegImageFile:
     try:
-        return Image.frombytes(mode, size, data, "jpeg", "CMYK;I" if mode == "CMYK" else mode, "", reduction, 0)
-    except ValueError as error:
-        if "not enough image data" in str(error) or data.rfind(_END) < data.rfind(_SCAN):
-            raise cut_off("JPEG") from error
-        raise
-
-
-def _read_header(data: bytes) -> JpegImageFile:
-    stream = io.BytesIO(data)
-    try:
-        return JpegImageFile(stream)
+        return JpegImageFile(file)
     except (SyntaxError, OSError, struct.error) as error:
         if depth := re.search(r"cannot handle (12|16)-bit", str(error)):
-            raise UnreadableImage(f"{depth[1]}-bit JPEG is not supported") from error
-        if stream.tell() >= len(data) and not data.endswith(_END):
-            raise cut_off("JPEG") from error
+            raise UnreadableImage(f"{depth[1]}-bit JPEG is not supported") from None
+        if file.tell() >= (size := file_size(file)) and read_at(file, size - 2) != END_MARKER:
+            raise cut_off("JPEG") from None
         raise
+
+
+open_image = JpegImage

@@ -1,7 +1,8 @@
-"""The first page of a TIFF, and the camera RAW files that pose as one."""
+"""TIFF, and the camera RAW files that pose as one."""
 
-import io
+from collections.abc import Iterator
 from itertools import accumulate
+from typing import Any, BinaryIO
 
 import numpy as np
 from PIL import Image
@@ -9,79 +10,157 @@ from PIL.ExifTags import Base as Tag
 from PIL.TiffImagePlugin import MAX_SAMPLESPERPIXEL, ImageFileDirectory_v2, TiffImageFile
 
 from ...errors import UnreadableImage
-from ..exif import read_exif
-from ..formats import cut_off
+from ..colour import declared_space
+from ..containers import file_size, read_at
+from ..directories import empty_directory, is_big_tiff, read_directory
+from ..failures import cut_off
+from ..metadata import read_metadata
 from ..raster import Raster
 from ..request import Request
-from . import raw
-from .plugins import from_pillow
+from .raw import RawImage
+from .stored_image import StoredImage
 
 _SENSOR_PHOTOMETRICS = (32803, 34892)  # colour filter array, linear raw
 _SENSOR_COMPRESSIONS = (32767, 32769, 32770, 32772, 34713, 65000, 65535)  # the camera makers' own
 _WHITE_IS_ZERO, _GREY, _RGB = 0, 1, 2
+_PREVIEW_OR_MASK = 0b101  # bits of NewSubfileType
+# libtiff hands over samples in the machine's byte order, and Pillow would swap these once more.
+_NATIVE_RAW_MODES = {"F;32BF": "F;32NF", "I;16BS": "I;16NS", "I;32BS": "I;32NS"}
 
 
-def read(data: bytes, request: Request) -> Raster:
-    tags = _directory(data)
-    if _is_camera_raw(data, tags):
-        return raw.read(data, request)
-    offsets = tags.get(Tag.StripOffsets) or tags.get(Tag.TileOffsets) or ()
-    lengths = tags.get(Tag.StripByteCounts) or tags.get(Tag.TileByteCounts) or ()
-    if any(offset + length > len(data) for offset, length in zip(offsets, lengths, strict=False)):
+def open_image(file: BinaryIO, format: str) -> StoredImage:
+    header = read_at(file, 0, 16)
+    if len(header) < (16 if is_big_tiff(header) else 8):
         raise cut_off("TIFF")
-    if not offsets or tags.get(Tag.SamplesPerPixel, 1) > MAX_SAMPLESPERPIXEL:
-        raise UnreadableImage("TIFF with no image data, or with more channels than a photo has")
-    size = width, height = tags[Tag.ImageWidth], tags[Tag.ImageLength]
-    request.check_pixels(width, height)
+    tags = read_directory(file)
+    if file.tell() >= file_size(file) and not {Tag.StripOffsets, Tag.TileOffsets} & set(tags):
+        raise cut_off("TIFF")
+    if _is_camera_raw(file, tags):
+        return RawImage(file, "RAW")
+    return TiffImage(file, tags)
+
+
+class TiffImage(StoredImage):
+    """One page."""
+
+    format = "TIFF"
+
+    def __init__(self, file: BinaryIO, tags: ImageFileDirectory_v2) -> None:
+        self._file, self._file_bytes, self._tags = file, file_size(file), tags
+        self._offsets: tuple[int, ...] = tags.get(Tag.StripOffsets) or tags.get(Tag.TileOffsets) or ()
+        lengths = tags.get(Tag.StripByteCounts) or tags.get(Tag.TileByteCounts) or ()
+        if any(offset + length > self._file_bytes for offset, length in zip(self._offsets, lengths, strict=False)):
+            raise cut_off("TIFF")
+        if not self._offsets or tags.get(Tag.SamplesPerPixel, 1) > MAX_SAMPLESPERPIXEL:
+            raise UnreadableImage("TIFF with no image data, or with more channels than a photo has")
+        self.size = tags[Tag.ImageWidth], tags[Tag.ImageLength]
+        self.metadata = read_metadata(file, directory=tags.offset)
+        self._image = image = _open_page(file, tags, self.orientation)
+        self.transparent = image.has_transparency_data
+        marked = self.metadata.named_space if image.mode == "RGB" else None
+        self.colour_space = declared_space(None if image.mode == "LAB" else tags.get(Tag.InterColorProfile), marked)
+        self._plain_type = _plain_sample_type(tags)
+        self.swapped_by_libtiff = image.use_load_libtiff and _raw_mode(image.tile[0]) in _NATIVE_RAW_MODES
+
+    def decoder_bytes(self, request: Request) -> int:
+        if self._plain_type is not None:
+            return self._file_bytes
+        pixels = self.size[0] * self.size[1]
+        copies = 1 if self.orientation == 1 else 2  # Pillow turns a TIFF as it loads it.
+        strip_bytes = 8 * pixels // len(self._offsets)
+        return self._file_bytes + 4 * pixels * copies + strip_bytes
+
+    def read(self, request: Request) -> Raster:
+        if self._plain_type is not None:
+            return self.raster(self._view_samples(self._plain_type))
+        image, tags = self._image, self._tags
+        # Given its memory, the plug-in does not impose Pillow's own pixel limit.
+        image.im = Image.new(image.mode, self.size, None).im
+        if self.swapped_by_libtiff:
+            image.tile = [_with_raw_mode(tile, _NATIVE_RAW_MODES[_raw_mode(tile)]) for tile in image.tile]
+        elif not image.use_load_libtiff and set(tags.get(Tag.BitsPerSample, ())) == {16}:
+            # Pillow takes the separate planes of a 16-bit file for 8-bit ones, which gives noise.
+            suffix = ";16L" if tags.prefix == b"II" else ";16B"
+            image.tile = [
+                _with_raw_mode(tile, _raw_mode(tile) + suffix) if len(_raw_mode(tile)) == 1 else tile
+                for tile in image.tile
+            ]
+        image.load()
+        # Pillow inverts only 8 bits and fewer.
+        inverted = image.mode.startswith("I;16") and tags.get(Tag.PhotometricInterpretation) == _WHITE_IS_ZERO
+        white = 4095 if tags.get(Tag.BitsPerSample) == (12,) else None
+        return self.raster(~np.asarray(image) if inverted else image, size=image.size, orientation=1, white=white)
+
+    def _view_samples(self, sample_type: np.dtype) -> np.ndarray:
+        (width, height), channels = self.size, self._tags.get(Tag.SamplesPerPixel, 1)
+        samples = np.frombuffer(read_at(self._file, 0), sample_type, width * height * channels, self._offsets[0])
+        if self._tags.get(Tag.PlanarConfiguration) == 2:
+            return samples.reshape(channels, height, width).transpose(1, 2, 0)
+        return samples.reshape(height, width, channels)
+
+    def count_frames(self) -> int:
+        return 1 + sum(1 for _ in self._later_pages())
+
+    def later_frames(self, request: Request) -> Iterator[Raster]:
+        for tags in self._later_pages():
+            page = TiffImage(self._file, tags)
+            page.admit(request)
+            yield page.read(request)
+
+    def _later_pages(self) -> Iterator[ImageFileDirectory_v2]:
+        tags, seen = self._tags, {self._tags.offset}
+        while tags.next and tags.next not in seen:
+            if tags.next >= self._file_bytes:
+                raise cut_off("TIFF")
+            seen.add(tags.next)
+            tags = read_directory(self._file, tags.next)
+            if not tags.get(Tag.NewSubfileType, 0) & _PREVIEW_OR_MASK:
+                yield tags
+
+
+class _Page(TiffImageFile):
+    """Pillow's plug-in, begun at any directory. So it needs no earlier page, and reads big-endian BigTIFF too."""
+
+    def __init__(self, file: BinaryIO, tags: ImageFileDirectory_v2, orientation: int) -> None:
+        self._directory = empty_directory(read_at(file, 0, 16))
+        self._directory.next = tags.offset
+        self._orientation = orientation
+        file.seek(0)
+        super().__init__(file)
+
+    @property
+    def tag_v2(self) -> ImageFileDirectory_v2:
+        return self._directory
+
+    @tag_v2.setter
+    def tag_v2(self, _: ImageFileDirectory_v2) -> None:
+        """The plug-in offers the directory that it has made from the file's header."""
+
+    def getexif(self) -> Image.Exif:
+        """Only what the plug-in needs to turn the page."""
+        exif = Image.Exif()
+        exif[Tag.Orientation] = self._orientation
+        return exif
+
+
+def _open_page(file: BinaryIO, tags: ImageFileDirectory_v2, orientation: int) -> TiffImageFile:
     try:
-        image = TiffImageFile(io.BytesIO(data))
+        return _Page(file, tags, orientation)
     except SyntaxError as error:
         if "unknown pixel mode" in str(error):
-            raise UnreadableImage("TIFF with an unsupported kind of pixel, such as floating-point colour") from error
+            raise UnreadableImage("TIFF with an unsupported kind of pixel, such as floating-point colour") from None
         raise
 
-    in_place = _view_samples(data, tags)
-    if in_place is not None:
-        request.admit(width, height, len(data))
-        return Raster(in_place, "TIFF", size, *read_exif(image), image.info.get("icc_profile"))
 
-    copies = 1 if tags.get(Tag.Orientation, 1) == 1 else 2  # Pillow turns a TIFF as it loads it.
-    strip_bytes = 8 * width * height / len(offsets)
-    request.admit(width, height, len(data) + 4 * width * height * copies + strip_bytes)
-    # Given its memory, the plug-in does not impose Pillow's own pixel limit.
-    image.im = Image.new(image.mode, size, None).im
-    if tags.get(Tag.PlanarConfiguration) == 2 and tags.get(Tag.BitsPerSample, (1,))[0] == 16:
-        _widen_planes(image, ";16L" if data[:2] == b"II" else ";16B")
-    image.load()
-    raster = from_pillow(image, "TIFF")
-    if tags.get(Tag.BitsPerSample) == (12,):
-        raster.white = 4095
-    if image.mode.startswith("I;16") and tags.get(Tag.PhotometricInterpretation) == _WHITE_IS_ZERO:
-        raster.samples = ~np.asarray(image)  # Pillow inverts only 8 bits and fewer.
-    return raster
+def _raw_mode(tile: Any) -> str:
+    return tile.args[0]
 
 
-def _widen_planes(image: TiffImageFile, suffix: str) -> None:
-    """Pillow takes the uncompressed planes of a 16-bit file for 8-bit ones, which gives noise."""
-    for number, tile in enumerate(image.tile):
-        if tile.codec_name == "raw" and isinstance(tile.args, tuple) and len(tile.args[0]) == 1:
-            image.tile[number] = tile._replace(args=(tile.args[0] + suffix, *tile.args[1:]))
+def _with_raw_mode(tile: Any, raw_mode: str) -> Any:
+    return tile._replace(args=(raw_mode, *tile.args[1:]))
 
 
-def _directory(data: bytes, offset: int | None = None) -> ImageFileDirectory_v2:
-    header_length = 16 if data[2] == ord("+") else 8
-    if len(data) < header_length:
-        raise cut_off("TIFF")
-    tags = ImageFileDirectory_v2(data[:header_length])
-    stream = io.BytesIO(data)
-    stream.seek(min(len(data), offset or tags.next or 0))
-    tags.load(stream)
-    if offset is None and stream.tell() >= len(data) and not {Tag.StripOffsets, Tag.TileOffsets} & set(tags):
-        raise cut_off("TIFF")
-    return tags
-
-
-def _is_camera_raw(data: bytes, first: ImageFileDirectory_v2) -> bool:
+def _is_camera_raw(file: BinaryIO, first: ImageFileDirectory_v2) -> bool:
     """The first page of most RAW files is a thumbnail; the sensor's data hangs below it."""
     if Tag.DNGVersion in first:
         return True
@@ -92,11 +171,11 @@ def _is_camera_raw(data: bytes, first: ImageFileDirectory_v2) -> bool:
     return any(
         tags.get(Tag.PhotometricInterpretation) in _SENSOR_PHOTOMETRICS
         or tags.get(Tag.Compression) in _SENSOR_COMPRESSIONS
-        for tags in (first, *(_directory(data, offset) for offset in offsets[:8]))
+        for tags in (first, *(read_directory(file, offset) for offset in offsets[:8]))
     )
 
 
-def _view_samples(data: bytes, tags: ImageFileDirectory_v2) -> np.ndarray | None:
+def _plain_sample_type(tags: ImageFileDirectory_v2) -> np.dtype | None:
     """Uncompressed grey or RGB in consecutive strips, as scanners write it, needs no decoding and no copy."""
     channels = tags.get(Tag.SamplesPerPixel, 1)
     bits = set(tags.get(Tag.BitsPerSample, ()))
@@ -110,11 +189,5 @@ def _view_samples(data: bytes, tags: ImageFileDirectory_v2) -> np.ndarray | None
         and offsets == tuple(accumulate(lengths[:-1], initial=offsets[0]))
     ):
         return None
-    width, height = tags[Tag.ImageWidth], tags[Tag.ImageLength]
-    sample = np.dtype(f"{'<' if data[:2] == b'II' else '>'}u{bits.pop() // 8}")
-    if sum(lengths) != width * height * channels * sample.itemsize:
-        return None
-    samples = np.frombuffer(data, sample, width * height * channels, offsets[0])
-    if tags.get(Tag.PlanarConfiguration) == 2:
-        return samples.reshape(channels, height, width).transpose(1, 2, 0)
-    return samples.reshape(height, width, channels)
+    sample = np.dtype(f"{'<' if tags.prefix == b'II' else '>'}u{bits.pop() // 8}")
+    return sample if sum(lengths) == tags[Tag.ImageWidth] * tags[Tag.ImageLength] * channels * sample.itemsize else None
