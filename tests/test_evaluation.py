@@ -1,6 +1,7 @@
 import json
 import shutil
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ import pytest
 from PIL import Image
 
 from regionseek import Index, InvalidOption, MissingExtra, RegionseekError
-from regionseek.evaluation.metrics import measure_ranks
+from regionseek.evaluation.metrics import measure_promotions, measure_ranks
 from regionseek.output import FIGURE_MARK
 from scenes import save_scene
 
@@ -35,11 +36,11 @@ def labelled(classes, tmp_path_factory):
 
 
 def by_definition(matches):
-    """P@5 to P@20, weighted precision, average precision and the curve, from a whole ranking of booleans."""
+    """P@1 to P@20, weighted precision, average precision and the curve, from a whole ranking of booleans."""
     at = [sum(matches[:k]) / k for k in range(1, 101)]
     points = [(sum(matches[:k]), sum(matches[:k]) / k) for k in range(1, len(matches) + 1) if matches[k - 1]]
     curve = [max(value for found, value in points if 10 * found >= level * len(points)) for level in range(11)]
-    return [at[4], at[9], at[14], at[19], sum(at) / 100, sum(value for _, value in points) / len(points), *curve]
+    return [at[0], at[4], at[9], at[14], at[19], sum(at) / 100, sum(value for _, value in points) / len(points), *curve]
 
 
 def from_hits(rows):
@@ -54,8 +55,8 @@ def flat(measures):
 
 
 def test_measures_of_a_ranking_worked_out_by_hand():
-    precision, weighted, average, curve = measure_ranks(np.array([1, 4, 5, 200]))
-    assert precision.tolist() == [3 / 5, 3 / 10, 3 / 15, 3 / 20]
+    precision, weighted, average, curve = measure_ranks(np.array([1, 4, 5, 200])).item()
+    assert precision.tolist() == [1, 3 / 5, 3 / 10, 3 / 15, 3 / 20]
     assert weighted == pytest.approx((1 + 1 / 2 + 1 / 3 + 2 / 4 + sum(3 / k for k in range(5, 101))) / 100)
     assert average == pytest.approx((1 + 2 / 4 + 3 / 5 + 4 / 200) / 4)
     assert curve.tolist() == [1, 1, 1, 0.6, 0.6, 0.6, 0.6, 0.6, 0.02, 0.02, 0.02]
@@ -65,7 +66,7 @@ def test_the_command_agrees_with_figures_computed_from_search_output(cli, labell
     cli("search", classes, "-k", 1000, "--index", labelled.path, "--output", tmp_path / "hits.parquet")
     expected = from_hits(pq.read_table(tmp_path / "hits.parquet").to_pylist())
     report = json.loads(cli("evaluate", "--index", labelled.path, "--json").stdout)
-    assert list(report["precision"]) == ["5", "10", "15", "20"]
+    assert list(report["precision"]) == ["1", "5", "10", "15", "20"]
     assert flat(report) == pytest.approx(np.mean(list(expected.values()), axis=0))
     assert list(report["per_class"]) == ["a", "b", "c"]
     for label, measures in report["per_class"].items():
@@ -80,6 +81,8 @@ def test_the_command_agrees_with_figures_computed_from_search_output(cli, labell
         {"exclude_self": True},
         {"weights": "color=2,shape=0", "blocks": "1,5"},
         {"alpha": 0.05, "tau": 0.3},
+        {"anywhere": True},
+        {"anywhere": True, "exclude_self": True},
     ],
     ids=str,
 )
@@ -92,11 +95,60 @@ def test_each_query_ranks_as_its_search_does(labelled, classes, options):
         assert [*figures, *curve] == pytest.approx(expected[query]), query
 
 
-def test_anywhere_ranks_as_a_search_does(labelled, classes):
-    query = classes / "c/05.png"
-    hits = labelled.search(query, k=1000, anywhere=True)
-    report = labelled.evaluate(queries=[query], anywhere=True).to_dict()
-    assert flat(report) == pytest.approx(from_hits(hits.to_arrow().to_pylist())[str(query)])
+def test_promotions_measure_as_each_ranking_would():
+    random = np.random.default_rng(0)
+    for _ in range(200):
+        relevant = random.random(random.integers(2, 150)) < random.random()
+        new_rank, never_found = random.integers(1, len(relevant)), [np.inf] * random.integers(3)
+        relevant[-1] = True
+        ranks = np.append(np.flatnonzero(relevant) + 1, never_found)
+        promoted = np.flatnonzero((ranks >= new_rank) & (ranks < np.inf))
+        for position, record in zip(promoted, measure_promotions(ranks, promoted, new_rank), strict=True):
+            moved = np.insert(np.delete(relevant, int(ranks[position]) - 1), new_rank - 1, True)
+            plain = measure_ranks(np.append(np.flatnonzero(moved) + 1, never_found))
+            assert np.abs(np.hstack(record.item()) - np.hstack(plain.item())).max() < 1e-12
+
+
+def test_anywhere_never_searches_with_a_picture_that_was_not_indexed(index, photos):
+    expected = index.evaluate(queries=[photos / "00.jpg"], anywhere=True)
+    save_scene(photos / "00.jpg", 77)
+    evaluation = index.evaluate(queries=[photos / "00.jpg"], anywhere=True)
+    assert len(evaluation.notes) == len(expected.notes) + 1 and "offline or changed" in evaluation.notes[-1]
+    assert not evaluation.failures
+
+
+def test_many_identical_files_take_linear_time(tmp_path):
+    def seconds(count):
+        root, labels = tmp_path / str(count), ["path,label"]
+        pictures = [save_scene(root / f"{seed}.png", seed) for seed in (1, 2)]
+        for number in range(count):
+            (root / str(number)).mkdir()
+            (root / str(number) / "same.png").hardlink_to(pictures[number < 2])
+            labels.append(f"{number}/same.png,{number % 2}")
+        (tmp_path / "labels.csv").write_text("\n".join(labels))
+        (index := Index(tmp_path / f"{count}.index")).ingest(root, workers=1)
+        started = time.process_time()
+        assert index.evaluate(labels=tmp_path / "labels.csv").queries == count
+        return time.process_time() - started
+
+    assert seconds(500) * 8 * 3 > seconds(4000)
+
+
+def test_labels_may_span_several_roots(index, photos, tmp_path):
+    index.ingest(save_scene(tmp_path / "more" / "new.jpg", 50).parent)
+    (tmp_path / "labels.csv").write_text("path,label\n00.jpg,pair\nnew.jpg,pair\n")
+    evaluation = index.evaluate(labels=tmp_path / "labels.csv")
+    assert (evaluation.queries, evaluation.images) == (2, 13)
+
+
+def test_the_summary_comes_last(cli, labelled):
+    *_, about, header, figures = cli("evaluate", "--index", labelled.path, "--exclude-self").stdout.splitlines()
+    expected = labelled.evaluate(exclude_self=True).precision[1]
+    assert about.startswith("33 queries of 3 classes")
+    assert (header.split()[:3], figures.split()[:3]) == (
+        ["method", "queries", "P@1"],
+        ["regions", "33", f"{expected:.3f}"],
+    )
 
 
 def test_images_are_not_read_and_a_file_in_two_indexes_counts_once(labelled, classes, tmp_path):

@@ -6,7 +6,7 @@ from PIL import Image
 
 from regionseek import Index
 from regionseek.evaluation import EvaluationOptions
-from regionseek.evaluation.trial import Trial
+from regionseek.evaluation.task import Task
 from regionseek.evaluation.tuning import split_queries
 from scenes import scene
 
@@ -29,11 +29,11 @@ def tinted(tmp_path_factory):
 
 
 def test_the_gain_is_that_of_the_printed_weights_on_queries_not_fitted_to(tinted):
-    trial = Trial(tinted._corpus(), EvaluationOptions())
-    fitted, held_out = split_queries(trial, seed=0)
-    content_of = dict(zip(trial.gallery.paths, trial.gallery.content_ids, strict=True))
+    task = Task(tinted._corpus(), EvaluationOptions())
+    fitted, held_out = split_queries(task, seed=0)
+    content_of = dict(zip(task.gallery.paths, task.gallery.content_ids, strict=True))
     assert not {content_of[path] for path in fitted} & {content_of[path] for path in held_out}
-    assert sorted(trial.labels[path] for path in fitted) == sorted(["red", "green", "blue"] * 6)
+    assert sorted(task.labels[path] for path in fitted) == sorted(["red", "green", "blue"] * 6)
     tuning = tinted.evaluate(tune=True, weights=POOR_WEIGHTS, exclude_self=True).tuning
     for weights, reported in ((POOR_WEIGHTS, tuning.before), (tuning.option, tuning.after)):
         assert tinted.evaluate(queries=held_out, weights=weights, exclude_self=True).map == reported.map

@@ -20,7 +20,8 @@ def section(work: Path) -> str:
         rows = []
         for method in METHODS:
             counted, left_out = evaluated(work, name, method).overall, evaluated(work, name, method, True).overall
-            figures = *counted.precision.values(), counted.weighted_precision, counted.map, left_out.precision[20]
+            precisions = (counted.precision[k] for k in (5, 10, 15, 20))
+            figures = *precisions, counted.weighted_precision, counted.map, left_out.precision[20]
             rows.append([f"`{method}`", *figures])
         result = evaluated(work, name, METHODS[0])
         blocks += [f"{title}, {len(result.paths):,} images in {len(result.per_class)} classes:", table(header, rows)]

@@ -39,7 +39,7 @@ def section(work: Path) -> str:
     rows = []
     for label, published in PUBLISHED.items():
         measures, better = (result.per_class.get(label, result.overall) for result in (ours, regions))
-        pairs = zip(published, measures.precision.values(), strict=True)
+        pairs = zip(published, (measures.precision[k] for k in (5, 10, 15, 20)), strict=True)
         rows.append([label, *(f"{theirs:.2f} / {mine:.2f}" for theirs, mine in pairs), f"{better.precision[20]:.2f}"])
     return compose(
         "## The SROB paper",

@@ -89,16 +89,19 @@ def evaluate(
             progress=progress,
         )
     where = ", ".join(map(str, opened.paths))
-    if as_json:
-        console.say_json(evaluation.to_dict(), index=where)
-    else:
-        _print_evaluation(evaluation, where)
+    if not as_json:
+        _print_details(evaluation)
     for path in filter(None, (output, plot)):
         note(f"Wrote {path}", quiet)
     for line in evaluation.notes + evaluation.failures[: console.LISTED_PROBLEMS]:
         problem(line)
     if evaluation.failures:
         problem(f"{count(len(evaluation.failures), 'query', 'queries')} could not be used")
+    if as_json:
+        console.say_json(evaluation.to_dict(), index=where)
+    else:
+        _print_summary(evaluation, where)
+    if evaluation.failures:
         raise Exit(console.IN_PART)
 
 
@@ -116,17 +119,23 @@ def _figures(*values: float) -> list[str]:
 
 
 def _print_table(header: list[str], rows: list[list[str]]) -> None:
-    say()
     say_table(header, rows, left=(-len(header),))
 
 
-def _print_evaluation(evaluation: "Evaluation", where: str) -> None:
-    from regionseek.evaluation.metrics import CUTOFFS, RECALL_LEVELS
-
-    methods = evaluation.methods
+def _print_summary(evaluation: "Evaluation", where: str) -> None:
+    """Last, so that it is still on the screen after a table of hundreds of classes."""
     asked = f"{count(evaluation.queries, 'query', 'queries')} of {count(len(evaluation.per_class), 'class', 'classes')}"
     counted = "left out" if evaluation.exclude_self else "counted"
     say(f"{asked} among {count(evaluation.images, 'image')} in {where}, the query {counted}")
+    _print_measures("method", {name: result.overall for name, result in evaluation.methods.items()})
+    if evaluation.tuning:
+        _print_tuning(evaluation.tuning, evaluation.method)
+
+
+def _print_details(evaluation: "Evaluation") -> None:
+    from regionseek.evaluation.metrics import CUTOFFS, RECALL_LEVELS
+
+    methods = evaluation.methods
     if len(methods) == 1:
         _print_measures("class", evaluation.per_class)
     else:
@@ -134,14 +143,14 @@ def _print_evaluation(evaluation: "Evaluation", where: str) -> None:
         labels = [label for label in evaluation.per_class if all(label in result.per_class for result in results)]
         rows = [[label, *_figures(*(result.per_class[label].precision[k] for result in results))] for label in labels]
         _print_table([f"P@{k} by class", *methods], rows)
+    say()
     curves = [[name, *(f"{value:.2f}" for value in result.overall.curve)] for name, result in methods.items()]
     _print_table(["P at recall", *(f"{level:.1f}" for level in RECALL_LEVELS)], curves)
-    _print_measures("method", {name: result.overall for name, result in methods.items()})
-    if evaluation.tuning:
-        _print_tuning(evaluation.tuning, evaluation.method)
+    say()
 
 
 def _print_tuning(tuning: "Tuning", method: str) -> None:
+    say()
     _print_measures("held out", {"present weights": tuning.before, "tuned weights": tuning.after})
     say()
     fitted = count(tuning.fitted_queries, "query", "queries")

@@ -1,11 +1,13 @@
 """An evaluation as a picture."""
 
 import warnings
+from itertools import cycle
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from regionseek.errors import MissingExtra
+from regionseek.evaluation.measures import MethodResult
 from regionseek.evaluation.metrics import CUTOFFS, RECALL_LEVELS
 from regionseek.output import FIGURE_MARK, replacing
 from regionseek.paths import PathLike, printable
@@ -14,11 +16,9 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from regionseek.evaluation.report import Evaluation
-
 SHOWN_CLASSES = 30
 LONGEST_LABEL = 24
-MARKERS = "osD^vP"
+MARKERS = "osD^vPX<>*"
 
 
 def figure_class() -> type["Figure"]:
@@ -29,20 +29,19 @@ def figure_class() -> type["Figure"]:
     return Figure
 
 
-def draw(evaluation: "Evaluation", path: PathLike) -> None:
+def draw(methods: dict[str, MethodResult], title: str, path: PathLike) -> None:
     figure = figure_class()(figsize=(12, 5.5), dpi=120, layout="constrained")
     curves, classes = figure.subplots(1, 2)
-    _draw_curves(curves, evaluation)
-    _draw_classes(classes, evaluation)
-    counted = "left out" if evaluation.exclude_self else "counted"
-    figure.suptitle(f"{evaluation.queries:,} queries among {evaluation.images:,} images, the query {counted}")
+    _draw_curves(curves, methods)
+    _draw_classes(classes, methods)
+    figure.suptitle(title)
     with replacing(path, (".png",)) as file, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure.savefig(file, format="png", metadata=FIGURE_MARK)
 
 
-def _draw_curves(axes: "Axes", evaluation: "Evaluation") -> None:
-    for (name, result), marker in zip(evaluation.methods.items(), MARKERS, strict=False):
+def _draw_curves(axes: "Axes", methods: dict[str, MethodResult]) -> None:
+    for (name, result), marker in zip(methods.items(), cycle(MARKERS)):
         label = f"{name} (mAP {result.overall.map:.3f})"
         axes.plot(RECALL_LEVELS, result.overall.curve, marker=marker, markersize=5, label=label, clip_on=False)
     axes.set(xlabel="recall", ylabel="interpolated precision", xlim=(0, 1), ylim=(0, 1))
@@ -50,12 +49,12 @@ def _draw_curves(axes: "Axes", evaluation: "Evaluation") -> None:
     axes.legend()
 
 
-def _draw_classes(axes: "Axes", evaluation: "Evaluation") -> None:
-    k, first = CUTOFFS[-1], evaluation.per_class
+def _draw_classes(axes: "Axes", methods: dict[str, MethodResult]) -> None:
+    k, first = CUTOFFS[-1], next(iter(methods.values())).per_class
     ranked = sorted(first, key=lambda label: first[label].precision[k])
     spread = np.linspace(0, len(ranked) - 1, min(len(ranked), SHOWN_CLASSES)).round().astype(int)
     shown = [ranked[position] for position in spread]
-    for result, marker in zip(evaluation.methods.values(), MARKERS, strict=False):
+    for result, marker in zip(methods.values(), cycle(MARKERS)):
         values = [result.per_class[label].precision[k] if label in result.per_class else np.nan for label in shown]
         axes.plot(values, range(len(shown)), marker, markersize=6, alpha=0.85, clip_on=False)
     axes.set_yticks(range(len(shown)), list(map(_shortened, shown)), parse_math=False, usetex=False)

@@ -1,61 +1,61 @@
 """Every file that a search could return, ranked in full for one query at a time."""
 
 import os
-from bisect import bisect_left
 
 import numpy as np
 
 from regionseek.catalog.corpus import Corpus
-from regionseek.features.selection import PAPER_THRESHOLDS
-from regionseek.search.inputs import Indexed
+from regionseek.search.listing import hit_order
+from regionseek.search.methods import weighted_sum
 from regionseek.search.searcher import Example, Searcher
 
 
 class Gallery:
-    """Files are numbered in order of path, which is the order of a search among equal distances."""
+    """Files are numbered in order of path. One that is in several indexes counts once."""
 
     def __init__(self, corpus: Corpus) -> None:
-        self._parts = [(part.segment, np.flatnonzero(part.allowed)) for part in corpus.views]
-        self._starts = np.cumsum([0, *(len(rows) for _, rows in self._parts)])
-        found: dict[tuple[bytes, bytes], int] = {}
-        for part, (segment, rows), start in zip(corpus.views, self._parts, self._starts.tolist(), strict=False):
-            ids = segment.column("content_id")[rows]
-            for position, file in part.files.files_of(segment.column("content_number")[rows]):
-                found.setdefault((file.path, ids[position].tobytes()), start + position)
-        files = sorted(found)
-        self._encoded = [path for path, _ in files]
-        self._places = np.array([found[file] for file in files], np.int64)
-        self._holders: dict[bytes, list[int]] = {}
-        for number, (_, content_id) in enumerate(files):
-            self._holders.setdefault(content_id, []).append(number)
-        self.paths = list(map(os.fsdecode, self._encoded))
+        column_of: dict[tuple[bytes, bytes], int] = {}  # by path and content id: its column in a matcher's scan
+        first_column = 0
+        for view in corpus.views:
+            rows = np.flatnonzero(view.allowed)
+            ids = view.segment.column("content_id")[rows]
+            for position, file in view.files.files_of(view.segment.column("content_number")[rows]):
+                column_of.setdefault((file.path, ids[position].tobytes()), first_column + position)
+            first_column += len(rows)
+        files = sorted(column_of)
+        self.paths = [os.fsdecode(path) for path, _ in files]
         self.content_ids = [content_id for _, content_id in files]
+        self._columns = np.array([column_of[file] for file in files], np.int64)
+        self._numbers = {path: number for number, path in enumerate(self.paths)}
+        self._content_numbers = {content_id: number for number, content_id in enumerate(self.content_ids)}
+        self._contents = np.array([self._content_numbers[content_id] for content_id in self.content_ids], np.int64)
 
     def number_of(self, path: str) -> int | None:
-        encoded = os.fsencode(path)
-        number = bisect_left(self._encoded, encoded)
-        return number if self._encoded[number : number + 1] == [encoded] else None
+        return self._numbers.get(path)
 
-    def holders(self, content_id: bytes) -> list[int]:
-        return self._holders.get(content_id, [])
-
-    def example(self, searcher: Searcher, path: str) -> Example:
-        """From the stored vectors, unless the image is not here or its blocks must be selected afresh."""
+    def content_id_of(self, path: str) -> bytes | None:
         number = self.number_of(path)
-        if number is None or searcher.options.thresholds != PAPER_THRESHOLDS or searcher.anywhere:
-            return searcher.example(path)
-        return searcher.example(Indexed(self.content_ids[number].hex()))._replace(name=path)
+        return None if number is None else self.content_ids[number]
+
+    def hold(self, content_id: bytes, files: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """Which of these files, or of all, hold a content."""
+        return self._contents[files] == self._content_numbers.get(content_id)
 
     def term_distances(self, searcher: Searcher, example: Example) -> np.ndarray:
-        """(terms, files), unweighted."""
-        return searcher.matcher.scan(searcher.query(example), searcher.corpus.views).take(self._places, axis=1)
+        """(terms, files), unweighted, and inf for a file that the search would never list."""
+        distances = searcher.matcher.scan(searcher.query(example), searcher.corpus.views).take(self._columns, axis=1)
+        if searcher.options.exclude_self:
+            distances[:, self.hold(example.content_id)] = np.inf
+        return distances
 
-    def ranking(self, example: Example, distances: np.ndarray, exclude_self: bool) -> np.ndarray:
-        """File numbers as a search lists them: among equal distances the query's own path, then the rest by path."""
-        order = np.argsort(distances, kind="stable")
-        own = self.number_of(example.name)
-        if own is not None:
-            first = np.count_nonzero(distances < distances[own])
-            tied = order[first : np.flatnonzero(order == own)[0] + 1]
-            tied[:] = np.roll(tied, 1)
-        return order[np.isin(order, self.holders(example.content_id), invert=True)] if exclude_self else order
+
+def total_distances(searcher: Searcher, term_distances: np.ndarray) -> np.ndarray:
+    listed = np.isfinite(term_distances).all(axis=0)
+    return np.where(listed, weighted_sum(searcher.terms, np.where(listed, term_distances, 0)), np.inf)
+
+
+def ranks_of_files(distances: np.ndarray, query: int | None) -> np.ndarray:
+    """By file number, its rank from 1 in a search with the file `query`, or inf if it is not listed."""
+    ranks = np.empty(len(distances))
+    ranks[hit_order(distances, np.arange(len(distances)) == query)] = np.arange(1, len(distances) + 1)
+    return np.where(np.isfinite(distances), ranks, np.inf)

@@ -23,7 +23,7 @@ def folder_labels(paths: Iterable[str]) -> tuple[dict[str, str], list[str]]:
 def file_labels(source: PathLike, paths: Iterable[str], roots: Sequence[str]) -> tuple[dict[str, str], list[str]]:
     """From a file whose paths are absolute, relative to a root or to the file, or the unique end of a path."""
     file = os.path.expanduser(source)
-    finder = _Finder(paths, [*roots, os.path.dirname(resolve(file))])
+    finder = _PathFinder(paths, [*roots, os.path.dirname(resolve(file))])
     rows: dict[str, LabelRow] = {}
     unknown = []
     for row in read_label_file(file):
@@ -64,15 +64,13 @@ def _comparable(path: str) -> str:
     return unicodedata.normalize("NFC", as_text(os.path.normpath(path)))
 
 
-class _Finder:
+class _PathFinder:
     def __init__(self, paths: Iterable[str], bases: Sequence[str]) -> None:
         self._bases = bases
         self._by_path: dict[str, list[str]] = defaultdict(list)
-        self._by_name: dict[str, list[str]] = defaultdict(list)
+        self._by_ending: dict[int, dict[str, list[str]]] = {}  # by how many names an ending has
         for path in dict.fromkeys(paths):
-            key = _comparable(path)
-            self._by_path[key].append(path)
-            self._by_name[os.path.basename(key)].append(key)
+            self._by_path[_comparable(path)].append(path)
 
     def find(self, name: str) -> list[str]:
         name = os.path.expanduser(name)
@@ -87,4 +85,9 @@ class _Finder:
         return sorted({path for key in keys for path in self._by_path.get(key, ())})
 
     def _ending_in(self, tail: str) -> list[str]:
-        return [key for key in self._by_name.get(os.path.basename(tail), ()) if key.endswith(os.sep + tail)]
+        depth = tail.count(os.sep) + 1
+        if depth not in self._by_ending:
+            self._by_ending[depth] = defaultdict(list)
+            for key in self._by_path:
+                self._by_ending[depth][os.sep.join(key.split(os.sep)[-depth:])].append(key)
+        return self._by_ending[depth].get(tail, [])

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TypedDict
 
 from regionseek.errors import InvalidOption
 from regionseek.parsing import positive_integer
@@ -47,3 +48,25 @@ class EvaluationOptions:
         names = dict.fromkeys(name for text in given for name in text.lower().replace(",", " ").split())
         shared = {name: getattr(self, name) for name in _AS_IN_SEARCH}
         return [SearchOptions(method=name, **shared) for name in names] or [SearchOptions(**shared)]
+
+
+class EvaluationKeywords(TypedDict, total=False):
+    """The same fields, for editors and type checkers."""
+
+    method: str | Sequence[str] | None
+    labels: PathLike | None
+    queries: PathLike | Sequence[PathLike] | None
+    sample: int | None
+    seed: int
+    weights: str | Mapping[str, float] | None
+    blocks: str | Sequence[int] | None
+    alpha: float | None
+    beta: float | None
+    tau: float | None
+    anywhere: bool
+    under: PathLike | Sequence[PathLike] | None
+    exclude_self: bool
+    tune: bool
+    plot: PathLike | None
+    output: PathLike | None
+    progress: Callable[[int, int], None] | None

@@ -1,14 +1,13 @@
 """One evaluation, from its options to its files."""
 
 from collections.abc import Sequence
-from itertools import count
 
 from regionseek.errors import InvalidOption
 from regionseek.evaluation.figure import figure_class
 from regionseek.evaluation.measuring import measure
 from regionseek.evaluation.options import EvaluationOptions
 from regionseek.evaluation.report import Evaluation
-from regionseek.evaluation.trial import Trial
+from regionseek.evaluation.task import Task
 from regionseek.evaluation.tuning import split_queries, tune
 from regionseek.output import checked_output
 from regionseek.paths import resolve
@@ -22,18 +21,24 @@ def evaluate(snapshots: Sequence[Snapshot], options: EvaluationOptions) -> Evalu
     first = searchers[0]
     if options.tune and len(first.terms) == 1:
         raise InvalidOption(f"{first.method} has one term, so there are no weights to tune; choose another method")
-    trial = Trial(first.corpus, options)
-    fitted, held_out = split_queries(trial, options.seed) if options.tune else ([], [])
-    done, total = count(1), len(searchers) * len(trial.queries) + len(fitted) + 2 * len(held_out)
+    task = Task(first.corpus, options)
+    fitted, held_out = split_queries(task, options.seed) if options.tune else ([], [])
+    done, total = 0, len(searchers) * len(task.queries) + len(fitted) + 2 * len(held_out)
 
-    def advance() -> None:
+    def count_done(queries: int) -> None:
+        nonlocal done
+        done += queries
         if options.progress:
-            options.progress(next(done), total)
+            options.progress(done, total)
 
-    methods = {searcher.method: measure(trial, searcher, trial.queries, advance) for searcher in searchers}
-    tuning = tune(trial, first, fitted, held_out, advance) if options.tune else None
-    notes, failures = first.notes + trial.notes, list(trial.failures.values())
-    evaluation = Evaluation(methods, len(trial.gallery.paths), options.exclude_self, tuning, notes, failures)
+    methods = {searcher.method: measure(task, searcher, task.queries, count_done) for searcher in searchers}
+    tuning = tune(task, first, fitted, held_out, count_done) if options.tune else None
+    notes, failures = first.notes + task.notes, list(task.failures.values())
+    if task.unavailable:
+        notes.append(
+            f"queries whose files are offline or changed, and that were matched as by --id: {len(task.unavailable):,}"
+        )
+    evaluation = Evaluation(methods, len(task.gallery.paths), options.exclude_self, tuning, notes, failures)
     if options.output is not None:
         evaluation.to_parquet(options.output)
     if options.plot is not None:

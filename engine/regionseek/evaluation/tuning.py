@@ -7,12 +7,12 @@ from itertools import product
 import numpy as np
 
 from regionseek.errors import InvalidOption
+from regionseek.evaluation.gallery import total_distances
 from regionseek.evaluation.measuring import measure
 from regionseek.evaluation.metrics import WEIGHTED_DEPTH, WORTH_OF_RANK
 from regionseek.evaluation.report import Tuning
-from regionseek.evaluation.trial import Trial
-from regionseek.search.methods import weighted_sum
-from regionseek.search.searcher import Example, Searcher
+from regionseek.evaluation.task import Scan, Task
+from regionseek.search.searcher import Searcher
 
 MOST_FITTED = 1000  # queries; a handful of weights needs no more
 NEAREST_BY_TERM = 2 * WEIGHTED_DEPTH
@@ -23,52 +23,47 @@ DECIMALS = 4
 FAR = 1e30  # pads shortlists; infinity would not survive a weight of 0
 
 
-def split_queries(trial: Trial, seed: int) -> tuple[list[str], list[str]]:
+def split_queries(task: Task, seed: int) -> tuple[list[str], list[str]]:
     """Those to fit to and those held out. Each class is halved, and copies of a file stay together."""
-    copies: dict[bytes | str, list[str]] = {}
-    for path in trial.queries:
-        number = trial.gallery.number_of(path)
-        copies.setdefault(path if number is None else trial.gallery.content_ids[number], []).append(path)
-    groups = list(copies.values())
+    groups = task.by_content(task.queries)
     if len(groups) < 2:
         raise InvalidOption("--tune needs at least two different queries: one to fit to and one to judge by")
     random = np.random.default_rng(seed)
-    by_class = sorted((groups[at] for at in random.permutation(len(groups))), key=lambda group: trial.labels[group[0]])
+    by_class = sorted((groups[at] for at in random.permutation(len(groups))), key=lambda group: task.labels[group[0]])
     fitted = random.permutation(np.arange(0, len(groups), 2))[:MOST_FITTED]
     return [by_class[at][0] for at in fitted], [path for group in by_class[1::2] for path in group]
 
 
 def tune(
-    trial: Trial, searcher: Searcher, fitted: list[str], held_out: list[str], advance: Callable[[], None]
+    task: Task, searcher: Searcher, fitted: list[str], held_out: list[str], count_done: Callable[[int], None]
 ) -> Tuning:
-    distances, relevant = _shortlists(trial, searcher, fitted, advance)
+    distances, relevant = _shortlists(task, searcher, fitted, count_done)
     best = _ascend(
         lambda weights: _weighted_precision(weights, distances, relevant),
         np.array([term.weight for term in searcher.terms], np.float64),
     )
     weights = {term.label: round(float(weight), DECIMALS) for term, weight in zip(searcher.terms, best, strict=True)}
     tuned = Searcher(searcher.corpus.snapshots, replace(searcher.options, weights=weights))
-    before, after = (measure(trial, ranker, held_out, advance).overall for ranker in (searcher, tuned))
+    before, after = (measure(task, each, held_out, count_done).overall for each in (searcher, tuned))
     return Tuning(weights, len(relevant), before, after)
 
 
 def _shortlists(
-    trial: Trial, searcher: Searcher, queries: list[str], advance: Callable[[], None]
+    task: Task, searcher: Searcher, queries: list[str], count_done: Callable[[int], None]
 ) -> tuple[np.ndarray, np.ndarray]:
     """Distances (terms, queries, places) and relevance (queries, places) of the files near by any term or by all."""
 
-    def shortlist(example: Example, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        views = np.vstack([terms, weighted_sum(searcher.terms, terms)])
-        depth = min(NEAREST_BY_TERM, views.shape[1])
-        near = np.unique(np.argpartition(views, depth - 1)[:, :depth])
-        if searcher.options.exclude_self:
-            near = np.setdiff1d(near, trial.gallery.holders(example.content_id))
-        return terms[:, near], trial.relevant(example.name)[near]
+    def shortlist(scan: Scan) -> tuple[np.ndarray, np.ndarray]:
+        total = total_distances(searcher, scan.term_distances)
+        depth = min(NEAREST_BY_TERM, len(total))
+        near = np.unique(np.argpartition(np.vstack([scan.term_distances, total]), depth - 1)[:, :depth])
+        near = near[np.isfinite(total[near])]
+        return scan.term_distances[:, near], np.isin(near, task.relevant(task.labels[scan.paths[0]], scan.content_id))
 
     lists = []
-    for _, found in trial.each(searcher, queries, shortlist):
+    for found in task.map_scans(searcher, queries, shortlist):
         lists.append(found)
-        advance()
+        count_done(1)
     places = max(WEIGHTED_DEPTH, *(len(matches) for _, matches in lists))
     distances = np.full((len(searcher.terms), len(lists), places), FAR, np.float32)
     relevant = np.zeros((len(lists), places), bool)
