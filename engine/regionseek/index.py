@@ -26,7 +26,7 @@ from regionseek.search.searcher import Searcher
 from regionseek.store.snapshot import Reader, Snapshot
 
 if TYPE_CHECKING:
-    from regionseek.evaluation import Evaluation
+    from regionseek.evaluation import Evaluation, EvaluationKeywords
     from regionseek.explanation import Explanation
     from regionseek.ingest.options import IngestReport
     from regionseek.overview import Overview
@@ -126,7 +126,7 @@ class Index:
             output,
         )
 
-    def evaluate(self, **options: Any) -> Evaluation:
+    def evaluate(self, **options: Unpack[EvaluationKeywords]) -> Evaluation:
         """Measure retrieval against labels. Takes the fields of `EvaluationOptions`."""
         from regionseek.evaluation import EvaluationOptions, evaluate
 
