@@ -123,8 +123,8 @@ def test_the_collection_lists_the_methods_that_run_and_names_the_defaults(site):
 
 
 def test_indexes_whose_neural_vectors_differ_offer_no_neural_method(neural_model, tmp_path):
-    indexes = [Index(tmp_path / f"index{size}") for size in (84, 126)]
-    for index, size in zip(indexes, (84, 126), strict=True):
+    indexes = [Index(tmp_path / f"index{size}") for size in (126, 168)]
+    for index, size in zip(indexes, (126, 168), strict=True):
         query = save_scene(tmp_path / str(size) / "a.jpg", size)
         index.ingest(query.parent, neural=True, neural_size=size, workers=1)
     with serving(indexes[0].path, "--index", indexes[1].path) as server, connect(server) as client:

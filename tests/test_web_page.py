@@ -1,176 +1,209 @@
+"""The page's main flows, and what is done with hits."""
+
 import csv
-import shutil
-from urllib.parse import parse_qs, urlsplit
 
 import pyarrow.parquet as pq
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from web_fixtures import HOSTILE_NAME, QUERY_SIZE
+from web_browser import PAGE_SIZE, by_every_device
+from web_browser import browser as browser
+from web_browser import device as device
+from web_browser import tabs as tabs
+from web_browser import user as user
+from web_fixtures import HOSTILE_NAME, QUERY_SIZE, SPACED_NAME
 from web_fixtures import site as site
-
-PAGE_SIZE = 24
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium:
-        pytest.skip("no chromium is on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture
-def page(browser, site):
-    """Fails the test on a script error, an alert or a request to anywhere else."""
-    surprises = []
-    with browser.new_context() as context:
-        page = context.new_page()
-        page.on("pageerror", surprises.append)
-        page.on("dialog", lambda dialog: (surprises.append(dialog.message), dialog.dismiss()))
-        page.on("request", lambda request: site.url in request.url or surprises.append(request.url))
-        page.goto(site.server.sign_in_url)
-        settle(page)
-        yield page
-    assert not surprises
+def hits(user, site):
+    """All hits of an indexed image, whose first page is open."""
+    query = site.id_of("even/00.jpg")
+    user.visit(site.server, id=query)
+    return site.index.search(id=query, k=100)
 
 
-def settle(page):
-    expect(page.locator("#results")).to_have_attribute("aria-busy", "false", timeout=60_000)
-
-
-def upload(page, path):
-    page.set_input_files("#file", path)
-    settle(page)
-
-
-def in_address(page, name):
-    return parse_qs(urlsplit(page.evaluate("location.href")).query)[name][0]
-
-
-def assert_shown(page, hits):
-    assert hits
-    expect(page.locator(".card .number")).to_have_text([f"{hit.distance:.3f}" for hit in hits], timeout=60_000)
-    shown = page.locator(".card .name").evaluate_all("names => names.map((name) => name.title)")
-    assert shown == [hit.path for hit in hits]
-
-
-def download(page, label):
-    with page.expect_download() as started:
-        page.get_by_role("button", name=label).click()
-    return started.value.path()
-
-
-def test_upload_drag_give_feedback_and_download(page, site):
+def test_upload_drag_give_feedback_and_download(user, site):
     image = site.query.read_bytes()
-    upload(page, site.query)
-    assert_shown(page, site.index.search(image, k=PAGE_SIZE))
+    user.visit(site.server)
+    user.upload(site.query)
+    user.sees(site.index.search(image, k=PAGE_SIZE))
 
-    canvas = page.locator("#canvas").bounding_box()
-    for share, press in ((0.75, page.mouse.down), (0.25, page.mouse.up)):
-        page.mouse.move(canvas["x"] + share * canvas["width"], canvas["y"] + share * canvas["height"], steps=3)
-        press()
-    box = [int(number) for number in in_address(page, "box").split(",")]
+    user.drag((user.place("#canvas", 0.75, 0.75), user.place("#canvas", 0.25, 0.25)))
+    box = [int(number) for number in user.asked("box")[0].split(",")]
     assert box == pytest.approx([150, 100, 300, 200], abs=3)
     hits = site.index.search(image, k=PAGE_SIZE, box=box)
-    assert_shown(page, hits)
-    expect(page.locator(".card .box")).to_have_count(PAGE_SIZE)
+    user.sees(hits)
+    expect(user.page.locator(".card .found")).to_have_count(PAGE_SIZE)
 
-    for hit, label in ((hits[3], "More like this"), (hits[0], "Less like this")):
-        page.locator(f'.card[data-id="{hit.content_id}"]').get_by_label(label).click()
-        settle(page)
-    refined = site.index.search(image, k=PAGE_SIZE, box=box, like=hits[3], unlike=hits[0])
-    assert_shown(page, refined)
+    user.press(user.on_hit(hits[3], "More like this"))
+    liked = site.index.search(image, k=PAGE_SIZE, box=box, like=hits[3])
+    user.sees(liked)
+    user.press(user.on_hit(liked[5], "Less like this"))
+    refined = site.index.search(image, k=PAGE_SIZE, box=box, like=hits[3], unlike=liked[5])
+    user.sees(refined)
 
-    assert pq.read_table(download(page, "Parquet")).equals(refined.to_arrow())
-    with open(download(page, "CSV"), newline="") as file:
+    assert pq.read_table(user.download("Parquet")).equals(refined.to_arrow())
+    with open(user.download("CSV"), newline="") as file:
         assert [row["path"] for row in csv.DictReader(file)] == [hit.path for hit in refined]
 
 
-def test_blocks_method_weights_folder_and_pages(page, site):
-    image = site.query.read_bytes()
-    upload(page, site.query)
-    page.get_by_role("button", name="Next").click()
-    assert_shown(page, site.index.search(image, k=2 * PAGE_SIZE)[PAGE_SIZE:])
-    expect(page.get_by_role("button", name="Next")).to_be_disabled()
-
-    blocks = set(site.index.search(image).answers[0].blocks)
-    expect(page.locator('#blocks [aria-pressed="true"]')).to_have_count(len(blocks))
-    page.get_by_label("Block 1").click()
-    page.select_option("#method", "srob")
-    page.get_by_label("Weight of shape").fill("0")
-    page.fill("#folder", "odd")
-    page.keyboard.press("Enter")
-    options = {"blocks": blocks ^ {1}, "method": "srob", "weights": {"shape": 0}, "under": site.photos / "odd"}
-    assert_shown(page, site.index.search(image, **options))
-
-
-def test_back_and_forward_bring_uploads_back(page, site):
-    heic = site.photos / "phone.heic"
-    upload(page, site.query)
-    upload(page, heic)
+def test_back_and_forward_bring_uploads_back(user, site):
+    page, heic = user.page, site.photos / "phone.heic"
+    user.visit(site.server)
+    user.upload(site.query)
+    user.upload(heic)
     expect(page.locator("#canvas img")).to_have_js_property("naturalWidth", 192)
     page.go_back()
-    assert_shown(page, site.index.search(site.query, k=PAGE_SIZE))
+    user.sees(site.index.search(site.query, k=PAGE_SIZE))
     expect(page.locator("#canvas img")).to_have_js_property("naturalWidth", QUERY_SIZE[0])
     page.go_forward()
-    assert_shown(page, site.index.search(heic, k=PAGE_SIZE))
+    user.sees(site.index.search(heic, k=PAGE_SIZE))
     page.reload()
-    expect(page.get_by_role("alert")).to_contain_text("choose it again")
+    user.reads("#notice", "choose it again")
+    expect(user.button("Try again")).to_be_hidden()
 
 
-@pytest.mark.parametrize(("kind", "field"), [("drop", "dataTransfer"), ("paste", "clipboardData")])
-def test_a_query_is_dropped_or_pasted(page, site, kind, field):
-    script = """([kind, field, bytes]) => {
-        const transfer = new DataTransfer();
-        transfer.items.add(new File([new Uint8Array(bytes)], "query.jpg"));
-        dispatchEvent(new (kind === "drop" ? DragEvent : ClipboardEvent)(kind, { [field]: transfer }));
+def test_a_query_is_dropped_or_pasted(user, site):
+    user.visit(site.server)
+    user.drop(site.query)
+    user.sees(site.index.search(site.query, k=PAGE_SIZE))
+    paste = """(bytes) => {
+        const clipboardData = new DataTransfer();
+        clipboardData.items.add(new File([new Uint8Array(bytes)], "query.jpg"));
+        dispatchEvent(new ClipboardEvent("paste", { clipboardData }));
     }"""
-    query = site.photos / "turned.jpg"
-    page.evaluate(script, [kind, field, list(query.read_bytes())])
-    assert_shown(page, site.index.search(query, k=PAGE_SIZE))
+    user.page.evaluate(paste, list((site.photos / "turned.jpg").read_bytes()))
+    user.sees(site.index.search(site.photos / "turned.jpg", k=PAGE_SIZE))
 
 
-def test_a_hostile_file_name_is_text(page, site):
-    page.get_by_label(f"Search with {HOSTILE_NAME}").click()
-    expect(page.locator(".card bdi").first).to_have_text(HOSTILE_NAME, timeout=60_000)
-    expect(page.locator("#query-name")).to_contain_text(HOSTILE_NAME)
-    page.get_by_label(f"Open odd names/{HOSTILE_NAME}").click()
-    expect(page.locator("#viewer h2")).to_contain_text(HOSTILE_NAME)
-    expect(page.locator('img[src="x"]')).to_have_count(0)
+def test_a_hostile_file_name_is_text(user, site):
+    user.visit(site.server)
+    user.press(f"Search with {HOSTILE_NAME}")
+    expect(user.page.locator(".card bdi").first).to_have_text(HOSTILE_NAME)
+    user.reads("#query-name", HOSTILE_NAME)
+    user.press(f"Open odd names/{HOSTILE_NAME}")
+    user.reads("#viewer h2", HOSTILE_NAME)
+    expect(user.page.locator('img[src="x"]')).to_have_count(0)
 
 
-def test_the_keyboard_alone_is_enough(page, site):
-    page.get_by_label("Search with 00.jpg").press("Enter")
-    settle(page)
+def test_the_keys_that_the_page_shows_work(user, site, hits):
+    user.page.get_by_text("Keys").press("Enter")
+    expect(user.page.get_by_text("search from this hit")).to_be_visible()
+    user.page.locator(".card .cell").first.press("ArrowRight")
+    for key in ("Enter", "ArrowRight", "Escape", "+"):
+        user.page.keyboard.press(key)
+    user.sees(site.index.search(id=hits[0].content_id, k=PAGE_SIZE, like=hits[2]))
+    user.page.keyboard.press("s")
+    user.sees(site.index.search(id=hits[2].content_id, k=PAGE_SIZE))
+    for _ in range(2):
+        user.page.go_back()
+    user.sees(hits[:PAGE_SIZE])
+    expect(user.page.locator("#viewer")).to_be_hidden()
+
+
+@by_every_device
+def test_the_opened_hit_steps_across_pages_and_back_returns_to_it(user, hits):
+    def step(by):
+        if user.device == "touch":
+            user.drag((user.place("#viewer-picture", 0.5 + by / 4), user.place("#viewer-picture", 0.5 - by / 4)))
+        elif user.device == "keyboard":
+            user.page.keyboard.press("ArrowRight" if by > 0 else "ArrowLeft")
+        else:
+            user.press("Next match" if by > 0 else "Previous match")
+
+    user.press(user.on_hit(hits[PAGE_SIZE - 1], "Open"))
+    with user.answers_delayed():
+        for by in (1, 1, 1, -1):
+            step(by)
+    last_seen = hits[PAGE_SIZE + 1]
+    user.reads("#viewer .path", last_seen.path)
+    user.page.go_back()
+    expect(user.page.locator("#viewer")).to_be_hidden()
+    user.sees(hits[PAGE_SIZE:])
+    expect(user.on_hit(last_seen, "Open")).to_be_focused()
+    expect(user.button("Next")).to_be_disabled()
+
+
+@by_every_device
+def test_a_path_is_copied_with_its_spaces(user, site):
+    user.visit(site.server, id=site.id_of(SPACED_NAME), open=1)
+    user.page.evaluate("navigator.clipboard.writeText('')")
+    user.press("Copy the path")
+    user.reads("#toast", "copied")
+    assert user.page.evaluate("navigator.clipboard.readText()") == str(site.photos / SPACED_NAME)
+    assert user.page.locator("#viewer .path bdi").inner_text() == str(site.photos / SPACED_NAME)
+    user.press("Close")
+    expect(user.page.locator(".card .cell").first).to_be_focused()
+
+
+@by_every_device
+def test_quick_marks_each_count_and_bring_the_best_hits_into_view(user, site, hits):
+    with user.answers_delayed():
+        for hit, label in ((hits[20], "More"), (hits[21], "More"), (hits[22], "Less")):
+            user.press(user.on_hit(hit, f"{label} like this"))
+        expect(user.page.locator(".card .cell").first).not_to_be_in_viewport()
+    user.sees(site.index.search(id=hits[0].content_id, k=PAGE_SIZE, like=hits[20:22], unlike=hits[22]))
+    expect(user.page.locator(".card .cell").first).to_be_in_viewport()
+    assert len({chip.get_attribute("aria-label") for chip in user.page.locator(".example").all()}) == 3
+    user.press("Remove example 2 of “More like this”")
+    assert user.asked("like") == [hits[20].content_id]
+
+
+@pytest.mark.parametrize("answer_between", [False, True])
+def test_a_double_click_marks_one_photo(user, hits, answer_between):
+    mouse = user.page.mouse
+    user.on_hit(hits[5], "More like this").hover()
+    for count in (1, 2):
+        mouse.down(click_count=count)
+        mouse.up(click_count=count)
+        if answer_between:
+            user.settle()
+    assert user.asked("like") == [hits[5].content_id]
+
+
+def test_an_answer_does_not_move_what_is_being_pressed(user, hits):
+    with user.page.expect_response("**/api/search?*"), user.answers_delayed():
+        user.press(user.on_hit(hits[6], "More like this"))
+        user.on_hit(hits[2], "Less like this").hover()
+        user.page.mouse.down()
+    user.page.mouse.up()
+    assert (user.asked("like"), user.asked("unlike")) == ([hits[6].content_id], [hits[2].content_id])
+
+
+def test_a_mark_too_many_is_explained_and_the_hits_stay(user, site):
+    query, *others = site.index.search(site.photos / "even/00.jpg", k=17)
+    user.visit(site.server, id=query.content_id, like=[hit.content_id for hit in others])
+    user.press(user.page.locator('.card .like[aria-pressed="false"]').first)
+    user.reads("#toast", "At most 16 photos can be marked")
+    user.sees(site.index.search(id=query.content_id, k=PAGE_SIZE, like=others))
+
+
+def test_a_page_past_the_end_shows_the_last(user, site, hits):
+    user.visit(site.server, id=hits[0].content_id, page=99)
+    user.sees(hits[PAGE_SIZE:])
+    user.reads("#summary", f"25\N{EN DASH}{len(hits)} of {len(hits)}")
+
+
+@pytest.mark.parametrize("device", ["mouse", "touch"])
+def test_hits_can_be_cropped_to_the_found_part(user, site):
     query = site.id_of("even/00.jpg")
-    held = []
-    page.route(f"**/api/images/{query}?*", lambda route: held.append(route), times=1)
-    page.get_by_role("button", name="Box", exact=True).press("Enter")
-    page.keyboard.press("Shift+ArrowRight")
-    for route in held:  # a response that comes after the key must not undo it
-        route.continue_()
-    hits = site.index.search(id=query, k=PAGE_SIZE, box=(48, 32, 103, 64))
-    assert_shown(page, hits)
-
-    page.locator(".card .cell").first.press("ArrowRight")
-    for key in ("Enter", "ArrowRight"):
-        page.keyboard.press(key)
-    expect(page.locator("#viewer .path")).to_contain_text(hits[2].path)
-    for key in ("Escape", "+"):
-        page.keyboard.press(key)
-    assert_shown(page, site.index.search(id=query, k=PAGE_SIZE, box=(48, 32, 103, 64), like=hits[1]))
-    page.keyboard.press("s")
-    assert_shown(page, site.index.search(id=hits[1].content_id, k=PAGE_SIZE))
+    user.visit(site.server, id=query, box="0,0,64,42")
+    hit = site.index.search(id=query, box=(0, 0, 64, 42))[0]
+    assert hit.box[:2] == (0, 0)
+    user.press("Crop")
+    margin = round(0.12 * hit.box[2])
+    expect(user.page.locator(".card img").first).to_have_js_property("naturalWidth", hit.box[2] + margin)
+    user.press(user.on_hit(hit, "Open"))
+    expect(user.page.locator("#viewer img")).to_have_js_property("naturalWidth", hit.box[2] + margin)
+    user.press(user.page.locator("#viewer-crop"))
+    expect(user.page.locator("#viewer img")).to_have_js_property("naturalWidth", hit.width)
 
 
-def test_offline_images_and_errors_are_shown_at_phone_width(page, site, tmp_path):
-    page.set_viewport_size({"width": 360, "height": 740})
-    expect(page.get_by_label("Search with gone.jpg")).to_have_text("Offline")
-    (tmp_path / "notes.jpg").write_text("not a picture")
-    upload(page, tmp_path / "notes.jpg")
-    expect(page.get_by_role("alert")).to_contain_text("Cannot read the image")
-    upload(page, site.query)
-    expect(page.get_by_role("alert")).to_be_hidden()
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+@pytest.mark.parametrize("device", ["touch"])
+def test_a_phone_has_large_targets_and_nothing_overhangs(user, hits):
+    sizes = user.page.locator(".card .icon, header button, #modes button").evaluate_all(
+        "buttons => buttons.flatMap((button) => [button.offsetWidth, button.offsetHeight])"
+    )
+    assert min(sizes) >= 36
+    assert user.page.evaluate("document.documentElement.scrollWidth") <= 360

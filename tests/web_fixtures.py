@@ -6,13 +6,14 @@ from typing import NamedTuple
 import httpx
 import pillow_heif
 import pytest
-from PIL import Image
+from PIL import ExifTags, Image
 
 from benchmarks.web import Server, connect, serving
 from regionseek import Index
 from scenes import save_scene, scene
 
 HOSTILE_NAME = "<img src=x onerror=alert(1)>.jpg"
+SPACED_NAME = " two  spaces .jpg"
 QUERY_SIZE = 600, 400
 
 
@@ -37,7 +38,10 @@ def site(tmp_path_factory):
     folder = tmp_path_factory.mktemp("site").resolve()
     photos = folder / "photos"
     for seed in range(30):
-        save_scene(photos / ("even", "odd")[seed % 2] / f"{seed:02}.jpg", seed)
+        taken = Image.Exif()
+        taken.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = f"2020:01:{seed + 1:02} 12:00:00"
+        save_scene(photos / ("even", "odd")[seed % 2] / f"{seed:02}.jpg", seed, exif=taken)
+    save_scene(photos / SPACED_NAME, 36)
     save_scene(photos / "odd names" / HOSTILE_NAME, 30)
     quarter_turn = Image.Exif()
     quarter_turn[0x0112] = 6

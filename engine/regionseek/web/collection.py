@@ -16,6 +16,7 @@ def describe(overview: Overview) -> schemas.Collection:
     unavailable = overview.unavailable_methods()
     methods = {
         name: schemas.Method(
+            summary=method.summary,
             in_place={term.label: term.weight for term in method.in_place},
             anywhere={term.label: term.weight for term in method.anywhere},
             uses_blocks=any(term.scope == "blocks" for term in method.in_place),

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from regionseek.boxes import Box
+from regionseek.boxes import Box, Outline
 from regionseek.web.limits import MAX_EXAMPLES, MAX_FOLDERS, MAX_HITS, MAX_SAMPLE, MAX_TEXT
 
 Text = Annotated[str, Field(max_length=MAX_TEXT)]
@@ -28,6 +28,7 @@ class PlainOptions(BaseModel):
     blocks: Text | None = Field(None, description="The query's blocks, as in 2,5,6, or all.")
     box: Text | None = Field(None, description="X,Y,W,H in pixels of the upright query; matched anywhere.")
     anywhere: bool = Field(False, description="Match the whole query against any part of each image.")
+    same: bool = Field(False, description="Only images that are checked to hold the query, or that it holds.")
     max_distance: float | None = None
     exclude_self: bool = False
     since: Text | None = None
@@ -85,6 +86,8 @@ class HitRow(BaseModel):
     path_bytes: str | None
     distance: float
     box: Box | None
+    outline: Outline | None = Field(description="The query's four corners in the hit; null if it was not checked.")
+    matches: int | None = Field(description="How many points agree; null if the hit was not checked.")
     width: int
     height: int
     shares: dict[str, float] = Field(description="Each term's share of the distance.")
@@ -101,10 +104,12 @@ class SearchResponse(BaseModel):
     searched: int = Field(description="How many distinct images passed the filters.")
     found: int = Field(description="How many hits there are, k at most, with those that offset skips.")
     notes: list[str]
+    remark: str | None = Field(description="What to know about the query, such as that it has too little detail.")
     hits: list[HitRow]
 
 
 class Method(BaseModel):
+    summary: str
     in_place: dict[str, float] = Field(description="The default weights, by term.")
     anywhere: dict[str, float] = Field(description="Empty if the method only compares in place.")
     uses_blocks: bool

@@ -78,6 +78,7 @@ def _document(results: Results, digests: list[str], offset: int) -> schemas.Sear
         searched=results.stats.images,
         found=len(results),
         notes=list(map(as_text, results.notes)),
+        remark=answer.remark,
         hits=rows,
     )
 

@@ -8,7 +8,7 @@ from fastapi import Request
 from starlette.requests import ClientDisconnect
 
 from regionseek.errors import UnreadableImage
-from regionseek.imaging import TooLargeForNow, decode
+from regionseek.imaging import read_header
 from regionseek.web.limits import (
     IDLE_SECONDS,
     MAX_UPLOAD_BYTES,
@@ -61,10 +61,9 @@ def _check_size(size: int) -> None:
 def checked_upload(image: bytes) -> bytes:
     """The image, unless its header shows that a small file would unpack into too much memory."""
     try:
-        decode(image, box=(0, 0, 1, 1), max_memory=0)
-    except TooLargeForNow as estimate:
-        if estimate.needed > MAX_UPLOAD_DECODING_BYTES:
-            raise Refused(413, "the image has too many pixels for an upload; send a smaller copy") from None
+        header = read_header(image)
     except UnreadableImage as error:
         raise UnreadableImage(f"cannot read the image: {error}") from error
+    if header.decoding_bytes > MAX_UPLOAD_DECODING_BYTES:
+        raise Refused(413, "the image has too many pixels for an upload; send a smaller copy")
     return image

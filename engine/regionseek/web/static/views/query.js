@@ -1,0 +1,95 @@
+// The query's panel: its picture, its blocks, what is to be matched, and the marked examples.
+
+import { thumbnailUrl } from "../api.js";
+import * as actions from "../state/actions.js";
+import { ALL_BLOCKS, markedId, mode, queryKey, usesBlocks } from "../state/search.js";
+import { MARK_LABELS } from "../words.js";
+import { drawBox } from "./box.js";
+import { byId, element, fill, icon, nameOf, write } from "./dom.js";
+import { picture } from "./pictures.js";
+
+const BY_TOUCH = matchMedia("(pointer: coarse)").matches;
+const CHANGE_BLOCKS = BY_TOUCH ? "Tap blocks to change them, or choose Box." : "Click blocks to change them, or drag a box.";
+const HINTS = {
+  guessing: `Looking for the subject. ${CHANGE_BLOCKS}`,
+  automatic: `The bright blocks are a guess at the subject. ${CHANGE_BLOCKS}`,
+  fallback: `No subject stood out, so all blocks count. ${CHANGE_BLOCKS}`,
+  chosen: "Your blocks are compared in place.",
+  whole: "This method compares whole images.",
+  box: "This part is looked for anywhere in each image. Drag the box to move it, and its handles to resize it.",
+  anywhere: "The whole photo is looked for in any part of each image, which suits a crop or a logo.",
+};
+
+function hint({ search, query, collection }) {
+  if (mode(search) !== "blocks") return HINTS[mode(search)];
+  if (!usesBlocks(search, collection)) return HINTS.whole;
+  if (search.blocks) return HINTS.chosen;
+  return !query.automatic ? HINTS.guessing : query.automatic.fallback ? HINTS.fallback : HINTS.automatic;
+}
+
+function drawBlocks(state) {
+  const { search, query, collection, flips, draftBox } = state;
+  const selected = actions.selectedBlocks(state);
+  byId("blocks").hidden = !query || Boolean(draftBox) || !usesBlocks(search, collection);
+  for (const button of byId("blocks").children) {
+    const block = Number(button.value);
+    button.ariaPressed = selected ? selected.includes(block) : flips.includes(block) ? "mixed" : null;
+  }
+  byId("automatic").hidden = !search.blocks;
+}
+
+function drawSameChoice({ search, collection }) {
+  byId("wanted").hidden = mode(search) === "blocks";
+  for (const button of byId("wanted").children) button.ariaPressed = (button.value === "same") === Boolean(search.same);
+  const lacksPoints = Boolean(collection?.unavailable.points);
+  byId("needs-points").hidden = byId("wanted").hidden || !lacksPoints;
+}
+
+function examples(sign, marks) {
+  const chip = (id, position) => {
+    const label = `Remove example ${position + 1} of “${MARK_LABELS[sign]}”`;
+    const onclick = () => actions.toggleMark(sign, { content_id: id });
+    return element("button", { className: "example", title: label, ariaLabel: label, onclick }, picture(thumbnailUrl(id)), icon("close"));
+  };
+  const style = { "--tone": `var(--${sign})` };
+  return marks.length && element("section", { style }, element("h2", {}, MARK_LABELS[sign]), ...marks.map(markedId).map(chip));
+}
+
+function drawExamples({ like, unlike, same }) {
+  const hadFocus = byId("examples").contains(document.activeElement);
+  fill(byId("examples"), [like.join(), unlike.join()], () => [examples("like", like), examples("unlike", unlike)]);
+  byId("examples").hidden = Boolean(same);
+  if (hadFocus && document.activeElement === document.body) (byId("examples").querySelector("button") ?? byId("heading")).focus();
+}
+
+export function drawQuery(state) {
+  const { search, query, failure } = state;
+  byId("query").hidden = !queryKey(search) || (!query && Boolean(failure));
+  document.title = query ? `${query.name} · regionseek` : "regionseek";
+  byId("canvas").hidden = !query;
+  if (query) byId("stage").style.setProperty("--ratio", query.width / query.height);
+  fill(byId("photo"), [query?.url], () => [query && picture(query.url)]);
+  fill(byId("query-name"), [query?.key], () => (query ? [nameOf(query.name), ` · ${query.width} × ${query.height}`] : []));
+  write(byId("hint"), query ? hint(state) : "");
+  for (const button of byId("modes").children) {
+    button.ariaPressed = button.value === mode(search);
+    button.disabled = !query;
+  }
+  for (const button of byId("wanted").children) button.disabled = !query;
+  drawBlocks(state);
+  drawBox(state);
+  drawSameChoice(state);
+  drawExamples(search);
+}
+
+for (const button of byId("modes").children) {
+  button.onclick = ({ detail: clicks }) => {
+    actions.chooseMode(button.value);
+    if (button.value === "box") byId("box").focus({ preventScroll: true, focusVisible: !clicks });
+  };
+}
+for (const button of byId("wanted").children) button.onclick = () => actions.chooseSame(button.value === "same");
+byId("automatic").onclick = actions.selectAutomatically;
+byId("blocks").append(
+  ...ALL_BLOCKS.map((value) => element("button", { value, ariaLabel: `Block ${value}`, onclick: () => actions.toggleBlock(value) })),
+);
