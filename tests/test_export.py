@@ -1,13 +1,18 @@
+import json
 import os
 import shutil
 
+import cv2
 import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import xxhash
+from PIL import Image
 
+from conftest import REPOSITORY
 from reference import Reference
-from regionseek import RegionseekError, export
+from regionseek import Index, RegionseekError, export
 from scenes import save_scene
 
 
@@ -58,3 +63,29 @@ def test_no_output_replaces_an_image_or_a_file_of_the_index(index, photos, tmp_p
         assert target.read_bytes() == before
     with pytest.raises(RegionseekError, match="an index"):
         index.search(photos / "00.jpg").write(index.path / "manifest.json")
+
+
+def test_signed_vectors_are_floats_whose_cosine_means_something(tmp_path):
+    """Of the oldest fixture, which has neural vectors."""
+    index = Index(REPOSITORY / "tests" / "indexes" / "format-1")
+    index.export(tmp_path / "all.parquet")
+    table, reference = pq.read_table(tmp_path / "all.parquet").sort_by("path"), Reference(index.path)
+    about = json.loads(table.schema.metadata[b"families"])
+    assert (about["neural"]["zero"], about["neural"]["scale"], about["color"]["scale"]) == (0, 1, 255)
+    assert table.schema.field("neural").type.value_type == pa.float32()
+    np.testing.assert_array_equal(table["neural_blocks"].to_pylist(), reference.vectors["neural", "blocks"])
+    vectors = dict(zip(table["relative_path"].to_pylist(), table["neural"].to_pylist(), strict=True))
+    cat, other_cat, grass = (np.array(vectors[name]) for name in ("cat-1.jpg", "cat-2.jpg", "grass-1.jpg"))
+    assert cat @ other_cat / np.linalg.norm(cat) / np.linalg.norm(other_cat) > 0.5
+    assert cat @ grass / np.linalg.norm(cat) / np.linalg.norm(grass) < 0.2
+
+
+def test_points_are_exported_in_pixels_of_the_image(tmp_path):
+    pixels = np.full((900, 1600, 3), 255, np.uint8)
+    cv2.circle(pixels, (1200, 300), 25, (0, 0, 0), -1)
+    Image.fromarray(pixels).save(tmp_path / "spot.png")
+    Image.new("RGB", (50, 50)).save(tmp_path / "blank.png")
+    (index := Index(tmp_path / "index")).ingest(tmp_path / "spot.png", tmp_path / "blank.png", points=True, workers=1)
+    index.export(tmp_path / "all.parquet", "path,points")
+    blank, spot = pq.read_table(tmp_path / "all.parquet").sort_by("path")["points"].to_pylist()
+    assert blank == [] and spot[0]["point"] == pytest.approx([1200, 300], abs=4)

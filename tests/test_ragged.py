@@ -1,6 +1,7 @@
 """A ragged family keeps each image's rows through every kind of write."""
 
 import json
+import shutil
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -133,3 +134,16 @@ def test_an_unknown_family_is_refused_before_anything_is_made(tmp_path, photos):
     with pytest.raises(InvalidOption, match=r"no optional family spot; choose from .*spots"):
         Index(tmp_path / "new").ingest(photos, family="spot")
     assert not (tmp_path / "new").exists()
+
+
+def test_export_gives_each_file_its_rows_with_signed_vectors_as_floats(index, photos, tmp_path):
+    shutil.copy(photos / "03.jpg", photos / "copy.jpg")
+    index.ingest(family="spots")
+    index.export(tmp_path / "all.parquet", "path,spots")
+    assert {row["path"]: row["spots"] for row in pq.read_table(tmp_path / "all.parquet").to_pylist()} == {
+        str(path): [
+            {"box": box.tolist(), "strength": strength, "vector": ((vector - 128.0) / 64).tolist()}
+            for box, strength, vector in spots_of(decode(path.read_bytes()).pixels)
+        ]
+        for path in photos.iterdir()
+    }

@@ -2,20 +2,22 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from regionseek.errors import InvalidOption
-from regionseek.features.family import FixedFeature, Scope
+from regionseek.features.attributes import SELECTION
+from regionseek.features.family import VECTOR_FIELD, Feature, FixedFeature, RaggedFamily, Scope
 from regionseek.features.grid import ALL_BLOCKS
 from regionseek.paths import as_text, raw_if_not_text
+from regionseek.store.file_table import NO_CONTENT
 from regionseek.store.segment import Segment
 from regionseek.store.snapshot import Snapshot
 
-GROUP_ROWS = 4096
+GROUP_ROWS = 1024
 METADATA = {
     "path": pa.string(),
     "relative_path": pa.string(),
@@ -32,27 +34,88 @@ METADATA = {
 }
 
 
-def _vector_columns(snapshot: Snapshot) -> dict[str, tuple[FixedFeature, Scope]]:
-    return {
-        family.name if scope == "whole" else f"{family.name}_blocks": (family, scope)
-        for family in snapshot.features.values()
-        if isinstance(family, FixedFeature) and family.name != "selection"
-        for scope in family.scopes
-    }
+class Group(NamedTuple):
+    """Some files whose contents are in one segment."""
+
+    files: pa.Table
+    segment: Segment
+    rows: np.ndarray  # one for each file, ascending
+
+
+class FixedColumn(NamedTuple):
+    feature: FixedFeature
+    scope: Scope
+
+    def empty(self) -> pa.Array:
+        return self._as_lists(np.empty((0, 1, self.feature.dimensions), self.feature.dtype))
+
+    def values(self, group: Group) -> pa.Array:
+        return self._as_lists(group.segment.stored(self.feature, group.rows, self.scope))
+
+    def _as_lists(self, stored: np.ndarray) -> pa.Array:
+        vectors = _as_exported(self.feature, stored)
+        return _nested_lists(vectors[:, 0] if self.scope == "whole" else vectors)
+
+
+class RaggedColumn(NamedTuple):
+    feature: RaggedFamily
+
+    def empty(self) -> pa.Array:
+        return self._as_lists(np.empty(0, self.feature.row), np.zeros(1), np.empty((0, 2), np.int32))
+
+    def values(self, group: Group) -> pa.Array:
+        stored = group.segment.ragged(self.feature, group.rows)
+        sizes = np.column_stack([group.segment.column(side)[group.rows] for side in ("width", "height")])
+        return self._as_lists(stored.rows, stored.starts, sizes.repeat(stored.counts, axis=0))
+
+    def _as_lists(self, rows: np.ndarray, starts: np.ndarray, sizes: np.ndarray) -> pa.Array:
+        family = self.feature
+        fields = (
+            family.exported(rows, sizes) if family.exported else {name: rows[name] for name in family.row.names or ()}
+        )
+        if VECTOR_FIELD in fields:
+            fields[VECTOR_FIELD] = _as_exported(family, fields[VECTOR_FIELD])
+        structs = pa.StructArray.from_arrays(list(map(_nested_lists, fields.values())), list(fields))
+        return pa.ListArray.from_arrays(starts.astype(np.int32), structs)
+
+
+def _as_exported(feature: Feature, stored: np.ndarray) -> np.ndarray:
+    """Signed values become floats: as bytes with an offset, any two would have a cosine near 1."""
+    return np.subtract(stored, feature.zero, dtype=np.float32) / np.float32(feature.scale) if feature.zero else stored
+
+
+def _nested_lists(values: np.ndarray) -> pa.Array:
+    """One entry for each place on the first axis, with a level of lists for each further axis."""
+    flat = values.astype(np.float32) if values.dtype == np.float16 else values  # few readers know half floats
+    array = pa.array(flat.ravel())
+    for length in reversed(values.shape[1:]):
+        array = pa.ListArray.from_arrays(np.arange(0, len(array) + 1, length, dtype=np.int32), array)
+    return array
+
+
+def _feature_columns(snapshot: Snapshot) -> dict[str, FixedColumn | RaggedColumn]:
+    columns: dict[str, FixedColumn | RaggedColumn] = {}
+    for name, feature in snapshot.features.items():
+        if isinstance(feature, RaggedFamily):
+            columns[name] = RaggedColumn(feature)
+        elif feature != SELECTION:  # that is the column `blocks`
+            for scope in feature.scopes:
+                columns[name if scope == "whole" else f"{name}_blocks"] = FixedColumn(feature, scope)
+    return columns
 
 
 def export_schema(snapshot: Snapshot, columns: str | Sequence[str] | None) -> pa.Schema:
-    types = dict(METADATA)
-    for name, (family, scope) in _vector_columns(snapshot).items():
-        vector = pa.list_(pa.from_numpy_dtype(family.dtype))
-        types[name] = vector if scope == "whole" else pa.list_(vector)
+    types = METADATA | {name: column.empty().type for name, column in _feature_columns(snapshot).items()}
     names = (
         columns.replace(",", " ").lower().replace("colour", "color").split() if isinstance(columns, str) else columns
     )
     if names is not None and (not names or not set(names) <= set(types)):
         unknown = ", ".join(name for name in names if name not in types) or "given"
         raise InvalidOption(f"there is no column {unknown}; choose from {', '.join(types)}")
-    about = {name: {"version": f.version, "zero": f.zero, "scale": f.scale} for name, f in snapshot.features.items()}
+    about = {
+        name: {"version": feature.version, "zero": 0, "scale": 1 if feature.zero else feature.scale}
+        for name, feature in snapshot.features.items()
+    }
     return pa.schema([(name, types[name]) for name in dict.fromkeys(names or types)], {"families": json.dumps(about)})
 
 
@@ -60,29 +123,29 @@ def write_export(snapshot: Snapshot, schema: pa.Schema, file: BinaryIO) -> int:
     """Returns the number of rows."""
     count = 0
     with pq.ParquetWriter(file, schema, compression="zstd", write_page_checksum=True) as parquet:
-        for segment, rows, files in _groups(snapshot):
-            columns = [_column(snapshot, field, segment, rows, files) for field in schema]
-            parquet.write_table(pa.table(columns, schema=schema))
-            count += len(rows)
+        for group in _groups(snapshot):
+            parquet.write_table(pa.table([_column(snapshot, field, group) for field in schema], schema=schema))
+            count += len(group.rows)
     return count
 
 
-def _groups(snapshot: Snapshot) -> Iterator[tuple[Segment, np.ndarray, pa.Table]]:
+def _groups(snapshot: Snapshot) -> Iterator[Group]:
     """Files in the order of their contents' rows, so that each vector file is read once from start to end."""
     files = snapshot.files.load(["content_number", "root", "path", "mtime_ns"]).combine_chunks()
     numbers = files["content_number"].to_numpy()
-    holders = np.append(snapshot.segment_of, -1)[numbers]
+    holders = np.where(numbers == NO_CONTENT, -1, snapshot.segment_of[numbers])
     row_of = np.empty(snapshot.manifest.next_content, np.int64)
     for position, segment in enumerate(snapshot.segments):
         row_of[segment.column("content_number")] = np.arange(segment.rows)
         held = np.flatnonzero(holders == position)
         held = held[row_of[numbers[held]].argsort(kind="stable")]
         for start in range(0, len(held), GROUP_ROWS):
-            group = held[start : start + GROUP_ROWS]
-            yield segment, row_of[numbers[group]], files.take(group)
+            chosen = held[start : start + GROUP_ROWS]
+            yield Group(files.take(chosen), segment, row_of[numbers[chosen]])
 
 
-def _column(snapshot: Snapshot, field: pa.Field, segment: Segment, rows: np.ndarray, files: pa.Table) -> object:
+def _column(snapshot: Snapshot, field: pa.Field, group: Group) -> object:
+    files, segment, rows = group
     match field.name:
         case "path" | "relative_path":
             return list(map(as_text, files["absolute" if field.name == "path" else "path"].to_pylist()))
@@ -98,10 +161,6 @@ def _column(snapshot: Snapshot, field: pa.Field, segment: Segment, rows: np.ndar
         case "blocks":
             return [segment.selected_blocks(row) or ALL_BLOCKS for row in rows]
         case name if name in METADATA:
-            return segment.images([name])[name].take(rows)
-    family, scope = _vector_columns(snapshot)[field.name]
-    if not segment.has(family):
-        return pa.nulls(len(rows), field.type)
-    vectors = segment.stored(family, rows, scope)
-    lists = pa.FixedSizeListArray.from_arrays(pa.array(vectors.ravel()), family.dimensions)
-    return (lists if scope == "whole" else pa.FixedSizeListArray.from_arrays(lists, len(ALL_BLOCKS))).cast(field.type)
+            return pa.array(segment.column(name)[rows], field.type)
+    column = _feature_columns(snapshot)[field.name]
+    return column.values(group) if segment.has(column.feature) else pa.nulls(len(rows), field.type)

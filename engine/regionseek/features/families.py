@@ -1,6 +1,8 @@
 """The tables of feature families: those of every index, and those that a recipe switches on."""
 
+import re
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +13,7 @@ from regionseek.features.attributes import ATTRIBUTES
 from regionseek.features.family import Family, Feature, GridFamily, RaggedFamily
 from regionseek.features.frame import Frame
 from regionseek.features.recipe import Recipe
-from regionseek.models import DINOV2, Model, ModelSpec
+from regionseek.models import DINOV2, MODELS, Model, ModelSpec
 
 STANDARD_FAMILIES = (
     GridFamily("color", "1", 256, lambda frame: color.joint_histograms(frame.hsv_counts), local=True, sketch_size=32),
@@ -31,19 +33,25 @@ STANDARD_FAMILIES = (
 )
 
 
-def _neural_family(recipe: Recipe) -> GridFamily:
-    spec = recipe.model(DINOV2.name)
+def _token_family(name: str, model: Model, recipe: Recipe) -> GridFamily:
+    """A model's tokens, pooled over the image and over each block."""
+    spec = recipe.model(model.name)
     return GridFamily(
-        "neural",
+        name,
         spec.version,
-        neural.DIMENSIONS,
+        model.dimensions,
         lambda frame: neural.embed(frame, spec),
         local=True,
         zero=neural.ZERO,
         scale=neural.SCALE,
-        sketch_size=96,
+        sketch_size=min(96, model.dimensions),
         extract_part=lambda frame: neural.embed_part(frame, spec),
     )
+
+
+def _own_name(model: Model) -> str:
+    """Without its owner, and fit for a file or a column."""
+    return re.sub(r"\W", "_", model.name.rpartition("/")[2].lower())
 
 
 class OptionalFamily(NamedTuple):
@@ -53,8 +61,14 @@ class OptionalFamily(NamedTuple):
 
 
 OPTIONAL_FAMILIES: dict[str, OptionalFamily] = {
-    "neural": OptionalFamily(_neural_family, DINOV2, switch="neural"),
+    "neural": OptionalFamily(partial(_token_family, "neural", DINOV2), DINOV2, switch="neural"),
     "points": OptionalFamily(lambda recipe: points.FAMILY, switch="points"),
+}
+# A model that no line above runs is a family under its own name, so that adding one takes no line here.
+OPTIONAL_FAMILIES |= {
+    _own_name(model): OptionalFamily(partial(_token_family, _own_name(model), model), model)
+    for model in MODELS.values()
+    if all(family.model is not model for family in OPTIONAL_FAMILIES.values())
 }
 
 

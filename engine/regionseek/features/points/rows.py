@@ -67,3 +67,14 @@ def unpack(rows: np.ndarray) -> Points:
         tint=(rows["tint"][:, 0] + rows["tint"][:, 1] * np.complex64(1j)) / np.float32(TINT_STEPS),
         descriptors=coding.decode(rows["code"]),
     )
+
+
+def in_pixels(rows: np.ndarray, image_sizes: np.ndarray) -> dict[str, np.ndarray]:
+    """For `export`. The angle is in degrees, clockwise."""
+    points, longer_side = unpack(rows), image_sizes.max(axis=1).astype(np.float32)
+    return {
+        "point": np.column_stack([points.place.real, points.place.imag]) * longer_side[:, None],
+        "scale": np.abs(points.frame) * longer_side,
+        "angle": rows["angle"] * np.float32(360 / 256),
+        "code": rows["code"],
+    }
