@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +18,16 @@ SEGMENT_ROWS = 131_072  # bounds the memory that writing one segment takes
 FEWEST_TO_MERGE = 3
 MOST_UNMERGED = 40  # a slow ingest commits often, and every file of the index has to be mapped
 
-Kept = tuple[Segment, np.ndarray]  # a segment and the rows of it to carry over
+
+class Kept(NamedTuple):
+    """The rows of a segment that a merge carries over."""
+
+    segment: Segment
+    rows: np.ndarray
+
+    @property
+    def size(self) -> int:
+        return len(self.rows)
 
 
 def tier_to_merge(sizes: Sequence[int]) -> list[int]:
@@ -40,18 +50,19 @@ def merge_during_ingest(writer: Writer) -> None:
     if len(small) > MOST_UNMERGED:
         merge_tiers(writer)
     elif sum(small) > SEGMENT_ROWS:
-        for kept in _small_by_features(writer):
-            for group in list(_packed(kept))[:-1]:
+        for alike in _small_by_features(writer):
+            for group in list(_packed(alike))[:-1]:  # the last is not full
                 _merge_segments(writer, group)
 
 
 def merge_tiers(writer: Writer) -> None:
     """After a change: merge what has piled up. Features of vanished files are kept."""
-    for segment, rows in _kept(writer, writer.snapshot.current_rows):
-        if len(rows) <= segment.rows // 2:
-            _merge_segments(writer, [(segment, rows)])
-    for kept in _small_by_features(writer):
-        for group in _packed([kept[position] for position in tier_to_merge([len(rows) for _, rows in kept])]):
+    for kept in _kept(writer, writer.snapshot.current_rows):
+        if kept.size <= kept.segment.rows // 2:  # mostly superseded
+            _merge_segments(writer, [kept])
+    for alike in _small_by_features(writer):
+        tier = tier_to_merge([kept.size for kept in alike])
+        for group in _packed([alike[position] for position in tier]):
             if len(group) > 1:
                 _merge_segments(writer, group)
     _merge_delta_tier(writer)
@@ -65,9 +76,9 @@ def _merge_delta_tier(writer: Writer) -> None:
 def compact(writer: Writer) -> None:
     """Merge all that fits together, and drop the features that no file holds."""
     writer.snapshot.require_no_gaps()  # features that seem vanished may belong to the files that are left out
-    for kept in _by_features(writer, _kept(writer, writer.snapshot.view().held_rows)):
-        for group in _packed(sorted(kept, key=lambda item: len(item[1]))):
-            if len(group) > 1 or len(group[0][1]) < group[0][0].rows:
+    for alike in _by_features(writer, _kept(writer, writer.snapshot.view().held_rows)):
+        for group in _packed(sorted(alike, key=lambda kept: kept.size)):
+            if len(group) > 1 or group[0].size < group[0].segment.rows:
                 _merge_segments(writer, group)
     live = writer.snapshot.files.live
     if len(live) > 1 or not all(standing.all() for standing in live):
@@ -76,32 +87,34 @@ def compact(writer: Writer) -> None:
 
 
 def _kept(writer: Writer, masks: list[np.ndarray]) -> list[Kept]:
-    return [(segment, np.flatnonzero(mask)) for segment, mask in zip(writer.snapshot.segments, masks, strict=True)]
+    return [Kept(segment, np.flatnonzero(mask)) for segment, mask in zip(writer.snapshot.segments, masks, strict=True)]
 
 
 def _features_in(writer: Writer, segment: Segment) -> tuple[Feature, ...]:
     return tuple(feature for feature in writer.snapshot.features.values() if segment.has(feature))
 
 
-def _by_features(writer: Writer, kept: list[Kept]) -> list[list[Kept]]:
+def _by_features(writer: Writer, segments: list[Kept]) -> list[list[Kept]]:
+    """Only segments that have the same features can become one."""
     groups = defaultdict(list)
-    for item in kept:
-        groups[_features_in(writer, item[0])].append(item)
+    for kept in segments:
+        groups[_features_in(writer, kept.segment)].append(kept)
     return list(groups.values())
 
 
 def _small_by_features(writer: Writer) -> list[list[Kept]]:
-    kept = _kept(writer, writer.snapshot.current_rows)
-    return _by_features(writer, [item for item in kept if item[0].rows <= SEGMENT_ROWS // 2])
+    segments = _kept(writer, writer.snapshot.current_rows)
+    return _by_features(writer, [kept for kept in segments if kept.segment.rows <= SEGMENT_ROWS // 2])
 
 
-def _packed(kept: list[Kept]) -> Iterator[list[Kept]]:
+def _packed(segments: list[Kept]) -> Iterator[list[Kept]]:
+    """In order, as many at a time as fit in one segment."""
     group: list[Kept] = []
-    for item in kept:
-        if group and sum(len(rows) for _, rows in group) + len(item[1]) > SEGMENT_ROWS:
+    for kept in segments:
+        if group and sum(member.size for member in group) + kept.size > SEGMENT_ROWS:
             yield group
             group = []
-        group.append(item)
+        group.append(kept)
     if group:
         yield group
 
@@ -115,7 +128,7 @@ def _check(file: MappedFile) -> None:
 def _merge_segments(writer: Writer, group: list[Kept]) -> None:
     merged = [segment.entry for segment, _ in group]
     entries = [entry for entry in writer.manifest.segments if entry not in merged]
-    group = [(segment, rows) for segment, rows in group if len(rows)]
+    group = [kept for kept in group if kept.size]
     if group:
         for segment, _ in group:
             for file in segment.parquet.values():
@@ -123,7 +136,7 @@ def _merge_segments(writer: Writer, group: list[Kept]) -> None:
         images = pa.concat_tables(segment.images().take(rows) for segment, rows in group)
         chunks = {
             feature: chain.from_iterable([segment.chunks(feature, rows) for segment, rows in group])
-            for feature in _features_in(writer, group[0][0])
+            for feature in _features_in(writer, group[0].segment)
         }
         entries.append(write_segment(writer, images, chunks))
     writer.commit(segments=tuple(entries))

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from regionseek.features.family import GridFamily
+from regionseek.features.family import Family, GridFamily
 from regionseek.store import manifest_files
 from regionseek.store.building import with_derived_files, write_delta, write_feature
 from regionseek.store.file_table import deletions
@@ -21,7 +21,7 @@ class Verification:
     ok: bool
     files: int
     damaged: list[str]  # Parquet files or the manifest; the next ingest repairs them
-    damaged_derived: list[str]  # FAISS and sketch files; `rebuild` repairs them from Parquet
+    damaged_derived: list[str]  # FAISS indexes and the like; `rebuild` repairs them from Parquet
     unaccounted: list[str]  # Parquet files that are no part of the index, and that no writer will delete
 
 
@@ -60,21 +60,28 @@ def drop_damaged(writer: Writer) -> list[str]:
 
 
 def _sound_part(writer: Writer, segment: Segment, sound: dict[str, StoredFile]) -> SegmentEntry | None:
-    """A family's FAISS files stand in for its images if they pass their checksums: those may be offline."""
+    """The segment without its damaged files, or None if its list of images is one of them."""
     entry = segment.entry
     parquet = _still_sound(entry.parquet, sound)
     if IMAGES not in parquet:
         return None
     for family in segment.families.values():
-        if isinstance(family, GridFamily) and family.name not in parquet:
-            copies = [segment.derived.get(derived_role(family, scope, "faiss")) for scope in family.scopes]
-            if all(copy and copy.matches_checksum() for copy in copies):
-                vectors = np.hstack([segment.vectors(family, scope) for scope in family.scopes])
-                parquet[family.name] = write_feature(writer, family, [vectors])
+        if family.name not in parquet and (copy := _copy_in_faiss_files(segment, family)) is not None:
+            parquet[family.name] = write_feature(writer, family, [copy])
     derived = {role: file for role, file in entry.derived.items() if role.partition(".")[0] in parquet}
     versions = {name: version for name, version in entry.versions.items() if name in parquet}
     sound_entry = replace(entry, versions=versions, parquet=parquet, derived=_still_sound(derived, sound))
     return with_derived_files(writer, sound_entry)
+
+
+def _copy_in_faiss_files(segment: Segment, family: Family) -> np.ndarray | None:
+    """Flat indexes that pass their checksums stand in for the images, which may be offline."""
+    if not isinstance(family, GridFamily):
+        return None
+    roles = [derived_role(family, scope, "faiss") for scope in family.scopes]
+    if not all(segment.is_current(role) and segment.derived[role].matches_checksum() for role in roles):
+        return None
+    return np.hstack([segment.vectors(family, scope) for scope in family.scopes])
 
 
 def rebuild(writer: Writer, everything: bool) -> int:
