@@ -23,7 +23,7 @@ def test_the_examples_run(cli, page, tmp_path, monkeypatch, request):
     shutil.copytree(REPOSITORY / "data", tmp_path / "data")
     monkeypatch.chdir(tmp_path)
     if page.name == "format.md":
-        Index("photos.index").ingest("data/photos/cat")
+        Index("photos.index").ingest("data/photos/cat", points=True)
     for language, code in examples(page):
         if "--neural" in code:
             request.getfixturevalue("neural_model")

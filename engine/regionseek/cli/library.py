@@ -193,6 +193,8 @@ def verify(index: IndexFolder = None, as_json: Json = False, quiet: Quiet = Fals
     for paths, command in ((result.damaged, "ingest"), (result.damaged_derived, "rebuild")):
         for path in paths:
             problem(f"damaged or missing: {path}; repair it with regionseek {command}")
+    for path in result.unaccounted:
+        note(f"not in the manifest, as after restoring an older one, and so kept: {path}", quiet)
     bad = len(result.damaged) + len(result.damaged_derived)
     summary = f"{count(result.files, 'file')} checked in {opened.path}: {f'{bad:,} damaged' if bad else 'all sound'}"
     conclude(summary, as_json, quiet, result, index=str(opened.path))
