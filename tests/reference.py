@@ -44,7 +44,7 @@ class Reference:
             contents.update({number: {} for number in numbers})
             for family, table in tables.items():
                 about = {key.decode(): value.decode() for key, value in table.schema.metadata.items()}
-                for scope in table.column_names:
+                for scope in {"whole", "blocks"} & set(table.column_names):
                     for number, data in zip(numbers, table[scope].to_pylist(), strict=True):
                         stored = np.frombuffer(data, about["dtype"]).reshape(-1, int(about["dimensions"]))
                         contents[number][family, scope] = (stored.astype(float) - int(about["zero"])) / float(

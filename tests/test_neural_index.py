@@ -72,7 +72,7 @@ def test_adding_the_family_resumes_and_computes_nothing_else(index, photos, tmp_
         index.search(photos, method="neural")
 
     assert index.ingest().decoded == missing
-    assert all(names == ["neural"] for names in computed)
+    assert all(names == ["neural", "objects"] for names in computed)
     assert list(index.search(photos, method="regions")) == before
     save_scene(photos / "new.jpg", 50)
     index.ingest()

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regionseek.errors import InvalidOption
-from regionseek.features import color, moments, neural, points, shape, texture
+from regionseek.features import color, moments, neural, objects, points, shape, texture
 from regionseek.features.attributes import ATTRIBUTES
 from regionseek.features.family import Family, Feature, GridFamily, RaggedFamily
 from regionseek.features.frame import Frame
@@ -62,6 +62,7 @@ class OptionalFamily(NamedTuple):
 
 OPTIONAL_FAMILIES: dict[str, OptionalFamily] = {
     "neural": OptionalFamily(partial(_token_family, "neural", DINOV2), DINOV2, switch="neural"),
+    "objects": OptionalFamily(lambda recipe: objects.family(recipe.model(DINOV2.name)), DINOV2, switch="neural"),
     "points": OptionalFamily(lambda recipe: points.FAMILY, switch="points"),
 }
 # A model that no line above runs is a family under its own name, so that adding one takes no line here.
