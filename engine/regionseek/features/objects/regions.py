@@ -32,17 +32,17 @@ def subject(tokens: Tokens) -> np.ndarray:
 
 
 def stored_regions(tokens: Tokens) -> np.ndarray:
-    """(2 * LEAVES,) rows: the whole image with its subject's vector, then the tree's regions with their means."""
+    """(2 * LEAVES,) rows: the image's subject, then the tree's regions, each with the mean of its patches."""
     from regionseek.features.objects.tree import region_masks
 
     masks = region_masks(tokens.patches, tokens.side, LEAVES)
-    vectors = whitened(masks.astype(np.float32) @ tokens.patches)
+    vectors = np.vstack([subject(tokens), whitened(masks.astype(np.float32) @ tokens.patches)])
+    masks = np.vstack([np.ones_like(masks[0]), masks])
     # The patches that look like a region fit its thing better than its own, which end wherever a merge did.
     likeness = vectors @ whitened(tokens.patches).T
     peaks = np.where(masks, likeness, -np.inf).argmax(axis=1)
 
-    rows = np.empty(1 + len(masks), ROW)
-    rows["vector"] = np.rint(SCALE * np.vstack([subject(tokens), vectors])).clip(-127, 127)
-    rows["box"][0] = 0, 0, 1, 1
-    rows["box"][1:] = peak_boxes(likeness.reshape(-1, tokens.side, tokens.side), peaks, BOX_LEVEL)
+    rows = np.empty(len(masks), ROW)
+    rows["vector"] = np.rint(SCALE * vectors).clip(-127, 127)
+    rows["box"] = peak_boxes(likeness.reshape(-1, tokens.side, tokens.side), peaks, BOX_LEVEL)
     return rows
