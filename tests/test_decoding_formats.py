@@ -9,8 +9,8 @@ import pytest
 from PIL import Image, ImageCms, ImageOps
 
 from regionseek.errors import MissingExtra, UnreadableImage
-from regionseek.imaging import IMAGE_EXTENSIONS, decode
-from test_decoding_samples import FORMATS, camera_raw, difference, encode, noise, scene, tiff
+from regionseek.imaging import IMAGE_EXTENSIONS, SIGNATURE_BYTES, decode, looks_like_image
+from test_decoding_samples import FORMATS, camera_raw, difference, encode, noise, photoshop, scene, tiff
 
 
 @pytest.mark.parametrize("format", FORMATS)
@@ -69,6 +69,73 @@ def test_the_first_frame_is_used(format):
 def test_sixteen_bits_are_scaled(options, grey):
     pixels = scene()[..., 0] if grey else scene()
     assert np.array_equal(decode(tiff(pixels * np.uint16(257), **options)).pixels, decode(pixels).pixels)
+
+
+@pytest.mark.parametrize("byteorder", "<>")
+@pytest.mark.parametrize("options", [{}, {"compression": "zlib"}, {"compression": "lzw", "tile": (32, 32)}])
+@pytest.mark.parametrize("bigtiff", [False, True])
+@pytest.mark.parametrize(("sample", "scale"), [("u1", 1), ("u2", 257), ("i2", 1), ("i4", 257), ("f4", 1 / 255)])
+def test_grey_tiff_of_any_type_and_byte_order(byteorder, options, bigtiff, sample, scale):
+    grey = scene()[..., 0]
+    data = tiff((grey.astype(float) * scale).astype(sample), byteorder=byteorder, bigtiff=bigtiff, **options)
+    assert np.array_equal(decode(data).pixels[..., 1], grey)
+
+
+@pytest.mark.parametrize("options", [{}, {"compression": "zlib"}])
+def test_big_endian_bigtiff_is_turned_and_dated(options):
+    tags = [(274, "H", 1, 6), (36867, "s", 0, "2020:02:03 04:05:06")]
+    picture = decode(tiff(scene(), byteorder=">", bigtiff=True, extratags=tags, **options))
+    assert np.array_equal(picture.pixels, np.rot90(scene(), -1))
+    assert (picture.width, picture.height, picture.taken) == (64, 96, datetime(2020, 2, 3, 4, 5, 6))
+
+
+@pytest.mark.parametrize("sample", ["f4", "i4"])
+def test_a_box_does_not_change_the_brightness_of_a_tiff_that_states_no_range(sample):
+    levels = np.tile(np.linspace(0, 60_000, 300), (40, 1)).astype(sample)
+    levels[:, :20] = 200
+    whole = decode(tiff(levels)).pixels
+    assert np.array_equal(decode(tiff(levels), box=(0, 0, 20, 40)).pixels, whole[:, :20])
+
+
+@pytest.mark.parametrize(("scale", "size"), [((2, 1, 1, 1), (192, 64)), ((1, 1, 2, 1), (96, 128))])
+def test_a_dng_with_pixels_that_are_not_square_is_stretched(scale, size):
+    picture = decode(camera_raw(scene(), extra_tags=[(50718, "2I", 2, scale)]))
+    assert (picture.width, picture.height) == size == picture.pixels.shape[1::-1]
+    assert np.corrcoef(picture.pixels.ravel(), cv2.resize(scene(), size).ravel())[0, 1] > 0.95
+
+
+@pytest.mark.parametrize("width", [66, 100, 390, 1080, 1170, 3000])
+def test_heic_of_any_width(width):
+    pixels = scene(width, 64)
+    assert difference(decode(encode(pixels, "HEIF"), side=width).pixels, pixels).mean() < 3
+
+
+def test_an_icon_gives_its_largest_size():
+    for stored_as in ("png", "bmp"):
+        picture = decode(encode(scene(64, 64), "ICO", sizes=[(16, 16), (64, 64)], bitmap_format=stored_as))
+        assert picture.format == "ICO" and np.array_equal(picture.pixels, scene(64, 64))
+
+
+def test_a_saved_selection_in_a_photoshop_file_hides_nothing():
+    assert np.array_equal(decode(photoshop(np.dstack([scene(), noise(64, 96)]))).pixels, scene())
+
+
+@pytest.mark.parametrize("kind", [bytearray, memoryview])
+def test_other_kinds_of_bytes(kind):
+    assert np.array_equal(decode(kind(encode(scene(), "PNG"))).pixels, scene())
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_the_first_bytes_show_a_picture_unless_they_could_be_anything(format):
+    start = encode(scene(), format, **({"use_container": True} if format == "JXL" else {}))[:SIGNATURE_BYTES]
+    assert looks_like_image(start) == (format not in ("PPM", "TGA", "SGI", "PCX"))
+
+
+@pytest.mark.parametrize(
+    "start", [b"", b"P3 2019 report", b"BMW", b"<svg ", b"\0\0\0\x14ftypqt  ", b"\0\0\2" + bytes(61)]
+)
+def test_other_first_bytes_show_no_picture(start):
+    assert not looks_like_image(start)
 
 
 @pytest.mark.parametrize("options", [{}, {"tile": (32, 32)}, {"compression": "zlib"}])

@@ -7,13 +7,7 @@ from PIL import Image, ImageOps
 
 from regionseek.errors import InvalidOption, UnreadableImage
 from regionseek.imaging import decode
-from test_decoding_samples import difference, encode, noise, scene, tiff
-
-
-def area_weights(before, after):
-    edges = np.arange(after + 1) * before / after
-    overlap = np.minimum(edges[1:, None], np.arange(before) + 1) - np.maximum(edges[:-1, None], np.arange(before))
-    return overlap.clip(0) * after / before
+from test_decoding_samples import area_weights, difference, encode, noise, scene, tiff
 
 
 @pytest.mark.parametrize("shape", [(333, 500), (512, 768), (1301, 1999), (1999, 1301)])
@@ -73,7 +67,7 @@ def test_a_box_of_a_large_photo_stays_sharp(shared_data):
     assert difference(large, decode(full[903:2003, 1001:2701]).pixels).mean() < 4
 
 
-@pytest.mark.parametrize("box", [(0, 0, 0, 5), (9, 9, 5, -1), (-1, 0, 5, 5), (90, 0, 7, 5), (0, 60, 5, 5)])
+@pytest.mark.parametrize("box", [(0, 0, 0, 5), (9, 9, 5, -1), (-5, 0, 5, 5), (96, 0, 7, 5), (0, 64, 5, 5)])
 def test_a_bad_box_gives_the_size(box):
     with pytest.raises(InvalidOption, match="96x64"):
         decode(encode(scene(), "JPEG"), box=box)

@@ -42,10 +42,6 @@ class Request:
         if self.max_memory is not None and needed > self.max_memory:
             raise TooLargeForNow(needed, self.max_memory)
 
-    def spare_resolution(self, width: int, height: int) -> float:
-        """How many times longer the wanted part is than the result."""
-        return max(self.box[2:] if self.box else (width, height)) / self.side
-
     def box_within(self, width: int, height: int) -> Box:
         """The wanted part of an upright image of this size."""
         return (0, 0, width, height) if self.box is None else clipped(self.box, width, height)

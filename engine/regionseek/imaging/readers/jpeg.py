@@ -34,7 +34,7 @@ class JpegImage(StoredImage):
 
     def _reduction(self, request: Request) -> int:
         # A side thinner than the reduction would vanish.
-        most = min(request.spare_resolution(*self.size), *self.size)
+        most = min(self.spare_resolution(request), *self.size)
         return next(reduction for reduction in (8, 4, 2, 1) if reduction == 1 or reduction <= most)
 
     def decoder_bytes(self, request: Request) -> int:

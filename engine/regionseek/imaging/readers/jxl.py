@@ -4,7 +4,7 @@ import io
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import count
+from itertools import count, islice
 from types import ModuleType
 from typing import BinaryIO
 
@@ -62,23 +62,24 @@ class JxlImage(StoredImage):
             return replace(JpegImage(io.BytesIO(decoded), "JPEG").read(request), format=self.format)
         self.colour_space = declared_space(bytes(profile or b""))
         if self._animated:  # pillow-jxl-plugin gives the last frame, and imagecodecs no profile
-            return next(self._frames(0))
+            return next(self._frames())
         samples = np.frombuffer(decoded, _SAMPLE_TYPES.get(info.mode, np.uint8))
         return self._raster(samples.reshape(info.height, info.width, -1))
 
     def count_frames(self) -> int:
-        return sum(1 for _ in self._frames(0)) if self._animated else 1
+        return sum(1 for _ in self._frames()) if self._animated else 1
 
     def later_frames(self, request: Request) -> Iterator[Raster]:
         if self._animated:
-            yield from self._frames(1)
+            yield from islice(self._frames(), 1, None)
 
-    def _frames(self, first: int) -> Iterator[Raster]:
+    def _frames(self) -> Iterator[Raster]:
         data = read_at(self._file, 0)
-        with suppress(IndexError):
-            for number in count(first):
-                samples = _imagecodecs().jpegxl_decode(data, number)
-                yield self._raster(samples.reshape(self.size[1], self.size[0], -1))
+        samples = _imagecodecs().jpegxl_decode(data, 0)
+        for number in count(1):
+            yield self._raster(samples.reshape(self.size[1], self.size[0], -1))
+            if not _decode_frame(data, number, samples):
+                return
 
     def _raster(self, samples: np.ndarray) -> Raster:
         return self.raster(samples, size=samples.shape[1::-1], white=1 if samples.dtype.kind == "f" else None)
@@ -86,6 +87,16 @@ class JxlImage(StoredImage):
 
 def _imagecodecs() -> ModuleType:
     return import_optional("imagecodecs", "JPEG XL")
+
+
+def _decode_frame(data: bytes, number: int, samples: np.ndarray) -> bool:
+    """Decode into `samples`, if there is such a frame. Past the last, imagecodecs only leaves them as they were."""
+    for filler in (0, 1):
+        samples.fill(filler)
+        _imagecodecs().jpegxl_decode(data, number, out=samples)
+        if (samples != filler).any():
+            return True
+    return False
 
 
 class _Bits:

@@ -37,7 +37,7 @@ class RawImage(StoredImage):
 
     def read(self, request: Request) -> Raster:
         # Half size takes one pixel from each cell of the colour filter, and so skips demosaicing.
-        half_size = request.spare_resolution(*self.size) >= 2
+        half_size = self.spare_resolution(request) >= 2
         with self._opened() as raw:
             return self.raster(
                 raw.postprocess(half_size=half_size, use_camera_wb=True, user_flip=0, gamma=(2.4, 12.92))

@@ -10,6 +10,7 @@ from PIL import Image
 
 from ..colour import ColourSpace
 from ..metadata import Metadata
+from ..orientation import upright_size
 from ..raster import Raster
 from ..request import Request
 
@@ -41,6 +42,10 @@ class StoredImage(ABC):
     def later_frames(self, request: Request) -> Iterator[Raster]:
         """The frames after the first, once that has been read. Each is valid until the next is asked for."""
         return iter(())
+
+    def spare_resolution(self, request: Request) -> float:
+        """How many times longer the wanted part is than the result."""
+        return max(request.box_within(*upright_size(self.size, self.orientation))[2:]) / request.side
 
     def peak_bytes(self, request: Request) -> int:
         width, height = self.size
