@@ -171,6 +171,19 @@ def test_an_answer_does_not_move_what_is_being_pressed(user, hits):
     assert (user.asked("like"), user.asked("unlike")) == ([hits[6].content_id], [hits[2].content_id])
 
 
+def test_an_answer_does_not_replace_the_opened_hit(user, site, hits):
+    refined = site.index.search(id=hits[0].content_id, k=PAGE_SIZE, like=hits[9])
+    assert refined[1].path != hits[1].path
+    with user.page.expect_request_finished(lambda request: "/api/search" in request.url), user.answers_delayed():
+        user.press(user.on_hit(hits[9], "More like this"))
+        user.press(user.on_hit(hits[1], "Open"))
+    user.press("Copy the path")
+    user.reads("#toast", "copied")
+    user.reads("#viewer .path", hits[1].path)
+    user.press("Close")
+    user.sees(refined)
+
+
 def test_a_mark_too_many_is_explained_and_the_hits_stay(user, site):
     query, *others = site.index.search(site.photos / "even/00.jpg", k=17)
     user.visit(site.server, id=query.content_id, like=[hit.content_id for hit in others])

@@ -23,8 +23,14 @@ async function refusal(response, content) {
   const { status } = response;
   if (status === 401) return new Failure(SIGNED_OUT, { kind: "signed_out" });
   const isJson = response.headers.get("Content-Type") === "application/json";
-  const { detail, cause, about } = isJson ? JSON.parse(await content.text()) : { detail: `the server failed (${status})` };
-  return new Failure(detail, { kind: cause, about, passing: status >= 500 || status === 408 || PASSING_CAUSES.includes(cause) });
+  const { detail, cause, about } = isJson
+    ? JSON.parse(await content.text())
+    : { detail: `the server failed (${status})` };
+  return new Failure(detail, {
+    kind: cause,
+    about,
+    passing: status >= 500 || status === 408 || PASSING_CAUSES.includes(cause),
+  });
 }
 
 async function call(address, { body, signal } = {}) {
@@ -52,7 +58,11 @@ export const thumbnailUrl = (id, size = "small", box = null) =>
   url(`images/${encodeURIComponent(id)}/thumbnail`, { size, box: box?.join() });
 
 /** Why a picture does not load, or null if it does. An <img> does not tell. */
-export const failureOf = (address) => call(address).then(() => null, (failure) => failure);
+export const failureOf = (address) =>
+  call(address).then(
+    () => null,
+    (failure) => failure,
+  );
 
 export async function preview(body, signal) {
   const { headers, content } = await call(url("preview"), { body, signal });

@@ -16,6 +16,16 @@ import { drawSettings } from "./views/settings.js";
 import { drawViewer } from "./views/viewer.js";
 
 // In this order: the later ones focus, fill in or scroll to what the earlier ones have placed.
-[drawHeader, drawQuery, drawSettings, drawGrid, drawCopies, drawViewer, drawPictures, drawMessages, drawResults].forEach(subscribe);
+[
+  drawHeader,
+  drawQuery,
+  drawSettings,
+  drawGrid,
+  drawCopies,
+  drawViewer,
+  drawPictures,
+  drawMessages,
+  drawResults,
+].forEach(subscribe);
 followSearches(follow);
 watchMissing(picturesInView);

@@ -10,6 +10,7 @@ import { bodyOf, keepUpload } from "./uploads.js";
 const { EMPTY, ALL_BLOCKS, LEAST_SIDE, filters, kind, mode } = searches;
 const TOAST_MILLISECONDS = 5000;
 const MARKING_MILLISECONDS = 500;
+const SLOW_DOWNLOAD_MILLISECONDS = 1500;
 let suggesting = new AbortController();
 
 export function say(text) {
@@ -50,7 +51,10 @@ export function searchWithFile(file) {
 function changeMode(choice, how) {
   const { search, collection } = state;
   const next = searches.inMode(search, collection, choice);
-  const setAside = [search.method && !next.method && `the method ${search.method}`, search.weights && !next.weights && "your weights"];
+  const setAside = [
+    search.method && !next.method && `the method ${search.method}`,
+    search.weights && !next.weights && "your weights",
+  ];
   if (setAside.some(Boolean)) say(`set aside until you return to that mode: ${setAside.filter(Boolean).join(" and ")}`);
   go(next, how);
 }
@@ -113,6 +117,7 @@ export function toggleMark(sign, { content_id: id, box }) {
   else go(next, { pause: MARKING_MILLISECONDS });
 }
 
+export const removeMark = (id) => go(searches.withoutMark(state.search, id), { pause: MARKING_MILLISECONDS });
 export const openHit = ({ rank }) => navigate({ ...state.search, open: rank, page: searches.pageOf(rank) });
 
 export function canStep({ search, shown }, by) {
@@ -141,12 +146,16 @@ export async function hitsAsFile(format) {
   const { shown } = state;
   const last = shown.hits.at(-1);
   const parameters = { ...searches.parameters(shown.search), k: last.rank, expect: last.digest, download: format };
+  const reassurance = setTimeout(say, SLOW_DOWNLOAD_MILLISECONDS, "waiting for the server to make the file");
   try {
     return await api.download(parameters, await bodyOf(shown.search));
   } catch (failure) {
     const changed = failure.kind === "hits_changed";
     if (changed && state.shown === shown) reloadChanged();
-    say(`nothing was downloaded: ${changed ? "the collection has changed; download again for the new hits" : failure.message}`);
+    const reason = changed ? "the collection has changed; download again for the new hits" : failure.message;
+    say(`nothing was downloaded: ${reason}`);
     return null;
+  } finally {
+    clearTimeout(reassurance);
   }
 }

@@ -3,7 +3,7 @@
 import * as api from "../api.js";
 import { fileName } from "../words.js";
 import * as searches from "./search.js";
-import { deliver, navigate, state, update } from "./store.js";
+import { deliver, navigate, state, until, update } from "./store.js";
 import { bodyOf, upload } from "./uploads.js";
 
 const { PAGE_SIZE, LEAST_SIDE, question, queryKey, subject } = searches;
@@ -32,24 +32,34 @@ export function follow(pause) {
   const stillAutomatic = sameQuery && !search.blocks && searches.usesBlocks(search, collection);
   // While one query is refined, its hits stay in view until the new ones come.
   const kept = shown && subject(shown.search) === subject(search) ? shown : null;
-  reload({ shown: kept, query: sameQuery ? query : null, flips: stillAutomatic ? flips : [], failure: null, note: null }, pause);
+  reload(
+    { shown: kept, query: sameQuery ? query : null, flips: stillAutomatic ? flips : [], failure: null, note: null },
+    pause,
+  );
 }
 
 export async function reload(changes = { failure: null }, pause = 0) {
   running.abort();
   const { signal } = (running = new AbortController());
   const { search } = state;
-  const mayHaveChanged = Boolean(state.failure || changes.note);
+  const mayHaveChanged = Boolean(
+    state.failure || changes.note || (search.same && state.collection?.unavailable.points),
+  );
   requested = requestOf(search);
   update({ waiting: "briefly", ...changes });
-  const patience = setTimeout(() => deliver(signal, () => ({ waiting: "long" })).catch(() => {}), PATIENCE_MILLISECONDS);
+  const patience = setTimeout(
+    () => deliver(signal, () => ({ waiting: "long" })).catch(() => {}),
+    PATIENCE_MILLISECONDS,
+  );
   try {
     await new Promise((resume) => setTimeout(resume, pause));
     if (!state.query || mayHaveChanged) {
       const collection = await api.collection(signal);
       await deliver(signal, () => ({ collection }));
     }
-    await (queryKey(search) ? loadHits : search.copies ? loadCopies : loadSample)(search, signal);
+    const shown = await (queryKey(search) ? loadHits : search.copies ? loadCopies : loadSample)(search, signal);
+    clearTimeout(patience);
+    await show(shown, signal);
   } catch (error) {
     await recover(error, signal).catch(() => {});
   } finally {
@@ -59,7 +69,15 @@ export async function reload(changes = { failure: null }, pause = 0) {
 
 export const reloadChanged = () => reload({ note: NOTES.changed, shown: { ...state.shown, outdated: true } });
 
-const show = (signal, shown) => deliver(signal, () => ({ shown, waiting: null, failure: null }));
+export const openedHit = ({ search, shown }) => shown?.hits?.find(({ rank }) => rank === search.open);
+
+/** A loader that has moved on to another page has thereby ended its own signal, and gives nothing to show. */
+async function show(shown, signal) {
+  // New hits must not replace the one that is being looked at.
+  await until((now) => !openedHit(now) || !now.waiting);
+  await deliver(signal, () => ({ shown, waiting: null, failure: null }));
+  if (state.search.open > shown.answer?.found) showLast(shown.answer.found);
+}
 
 async function recover(failure, signal) {
   signal.throwIfAborted();
@@ -74,20 +92,23 @@ async function recover(failure, signal) {
     failure.message = "this photo is no longer in the index";
   }
   await deliver(signal, () => ({ failure, waiting: null }));
-  if (RETRIED_UNASKED.includes(failure.kind)) setTimeout(() => signal.aborted || reload({ waiting: null }), RETRY_MILLISECONDS);
+  if (RETRIED_UNASKED.includes(failure.kind))
+    setTimeout(() => signal.aborted || reload({ waiting: null }), RETRY_MILLISECONDS);
 }
 
 async function loadSample(search, signal) {
   const parameters = { ...searches.filters(search), count: SAMPLE_SIZE, seed: search.seed ?? firstSeed };
-  await show(signal, { search, sample: await api.sample(parameters, signal) });
+  return { search, sample: await api.sample(parameters, signal) };
 }
 
 async function loadCopies(search, signal) {
-  const copies = await api.copies({ under: search.under, count: COPY_GROUPS, offset: (search.page - 1) * COPY_GROUPS }, signal);
+  const turnsPage = state.shown && question(state.shown.search) === question(search);
+  const copies = turnsPage ? state.shown.copies : await api.copies({ under: search.under }, signal);
   signal.throwIfAborted();
-  const lastPage = Math.ceil(copies.found / COPY_GROUPS) || 1;
+  const lastPage = Math.ceil(copies.groups.length / COPY_GROUPS) || 1;
   if (search.page > lastPage) return navigate({ ...state.search, page: lastPage }, { replace: true });
-  await show(signal, { search, copies, more: search.page < lastPage });
+  const groups = copies.groups.slice((search.page - 1) * COPY_GROUPS, search.page * COPY_GROUPS);
+  return { search, copies, groups, more: search.page < lastPage };
 }
 
 async function describeQuery(search, signal) {
@@ -102,7 +123,9 @@ async function describeQuery(search, signal) {
 }
 
 function requireSize(search, query) {
-  const [what, width, height] = search.box ? ["box", ...searches.numbers(search.box).slice(2)] : ["photo", query.width, query.height];
+  const [what, width, height] = search.box
+    ? ["box", ...searches.numbers(search.box).slice(2)]
+    : ["photo", query.width, query.height];
   if (Math.min(width, height) >= LEAST_SIDE) return;
   throw new api.Failure(`the ${what} is too small: ${width} × ${height} pixels, where each side needs ${LEAST_SIDE}`);
 }
@@ -136,8 +159,7 @@ async function loadHits(search, signal) {
   signal.throwIfAborted();
   if (offset && !answer.hits.length) return showLast(answer.found);
   if (!search.blocks && searches.usesBlocks(search, state.collection)) await learnSelection(answer, signal);
-  await show(signal, { search, answer, hits: answer.hits.slice(0, PAGE_SIZE), more: answer.hits.length > PAGE_SIZE });
-  if (state.search.open > answer.found) showLast(answer.found);
+  return { search, answer, hits: answer.hits.slice(0, PAGE_SIZE), more: answer.hits.length > PAGE_SIZE };
 }
 
 /** Blocks that were clicked meanwhile are toggled now, so that the same clicks give the same search at any speed. */

@@ -14,14 +14,18 @@ const QUESTION = [...OPTIONS, ...MARKS, "upload", "seed", "copies"];
 
 const pick = (search, names) => Object.fromEntries(names.map((name) => [name, search[name]]));
 const positive = (text) => Math.max(0, parseInt(text) || 0);
+export const pageOf = (rank) => Math.ceil(rank / PAGE_SIZE);
 
 /** `aside` holds what other modes had chosen; it is kept in the history, but is no part of the address. */
 export function fromAddress(query, aside = {}) {
   const address = new URLSearchParams(query);
+  const open = address.has("id") || address.has("upload") ? positive(address.get("open")) : 0;
   return {
-    ...Object.fromEntries(QUESTION.map((name) => [name, MARKS.includes(name) ? address.getAll(name) : address.get(name)])),
-    page: positive(address.get("page")) || 1,
-    open: positive(address.get("open")), // the rank of the hit in the viewer
+    ...Object.fromEntries(
+      QUESTION.map((name) => [name, MARKS.includes(name) ? address.getAll(name) : address.get(name)]),
+    ),
+    page: pageOf(open) || positive(address.get("page")) || 1,
+    open, // the rank of the hit in the viewer
     crop: address.has("crop"),
     aside,
   };
@@ -45,7 +49,6 @@ export const mode = (search) => (search.box ? "box" : search.anywhere || search.
 /** Searches of one kind share their methods and weights. */
 export const kind = (search) => (search.same ? "same" : mode(search) === "blocks" ? "in_place" : "anywhere");
 export const numbers = (text) => text.split(",").map(Number);
-export const pageOf = (rank) => Math.ceil(rank / PAGE_SIZE);
 export const markedId = (mark) => mark.split(":")[0];
 export const isMarked = (search, sign, id) => search[sign].map(markedId).includes(id);
 
@@ -58,7 +61,9 @@ export function withoutMark(search, id) {
 export const parameters = (search) => pick(search, search.same ? OPTIONS : [...OPTIONS, ...MARKS]);
 
 export function methodName(search, collection) {
-  return search.method ?? (kind(search) === "in_place" ? collection.default_method : collection.default_method_anywhere);
+  return (
+    search.method ?? (kind(search) === "in_place" ? collection.default_method : collection.default_method_anywhere)
+  );
 }
 
 export const usesBlocks = (search, collection) =>

@@ -24,6 +24,7 @@ export let state = Object.freeze({
 });
 
 const listeners = [];
+const sleepers = [];
 let follower;
 let press = Promise.resolve();
 let returning = null; // while the history steps back: how the search is to be written once it has
@@ -41,6 +42,7 @@ export function update(changes) {
   const before = state;
   state = Object.freeze({ ...state, ...changes });
   for (const listener of listeners) listener(state, before);
+  for (const resume of sleepers.splice(0)) resume();
 }
 
 /** Applies what `changesOf(state)` gives, unless it is no longer wanted. Nothing moves under a pressed pointer. */
@@ -48,6 +50,11 @@ export async function deliver(signal, changesOf) {
   await press;
   signal?.throwIfAborted();
   update(changesOf(state));
+}
+
+/** Resolves once the state meets a condition. */
+export async function until(condition) {
+  while (!condition(state)) await new Promise((resume) => sleepers.push(resume));
 }
 
 function record(search, method) {

@@ -14,7 +14,8 @@ export function keepUpload(file, mostBytes) {
 }
 
 async function copy(file, mostBytes) {
-  if (file.size > mostBytes) throw new Failure(`the file is over the limit of ${mostBytes / 1e6} MB; choose a smaller copy`);
+  if (file.size > mostBytes)
+    throw new Failure(`the file is over the limit of ${mostBytes / 1e6} MB; choose a smaller copy`);
   try {
     return new Blob([await file.arrayBuffer()]);
   } catch {

@@ -25,7 +25,8 @@ function byAxes(span) {
   return [x, y, width, height];
 }
 
-const moved = (box, by) => byAxes((axis, length) => [clamp(box[axis] + by[axis], 0, length - box[axis + 2]), box[axis + 2]]);
+const moved = (box, by) =>
+  byAxes((axis, length) => [clamp(box[axis] + by[axis], 0, length - box[axis + 2]), box[axis + 2]]);
 
 function resized(box, grip, by) {
   return byAxes((axis, length) => {
@@ -96,7 +97,12 @@ canvas.onpointerdown = (start) => {
 byId("photo").onclick = (event) => {
   const box = boxOf(state);
   if (!box) return;
-  draftBox(moved(box, pixelAt(event).map((centre, axis) => centre - box[axis] - box[axis + 2] / 2)));
+  draftBox(
+    moved(
+      box,
+      pixelAt(event).map((centre, axis) => centre - box[axis] - box[axis + 2] / 2),
+    ),
+  );
   commitBox();
 };
 
@@ -107,7 +113,9 @@ boxNode.onkeydown = (event) => {
   }
   if (!(event.key in ARROWS) || hasModifier(event)) return;
   event.preventDefault();
-  const by = [state.query.width, state.query.height].map((length, axis) => ARROWS[event.key][axis] * Math.ceil(length * KEY_STEP));
+  const by = [state.query.width, state.query.height].map(
+    (length, axis) => ARROWS[event.key][axis] * Math.ceil(length * KEY_STEP),
+  );
   draftBox(event.shiftKey ? resized(boxOf(state), GRIPS.se, by) : moved(boxOf(state), by));
 };
 boxNode.onkeyup = ({ key }) => {

@@ -9,7 +9,9 @@ import { framed } from "./pictures.js";
 function copy(file, position) {
   const label = `Search with ${fileName(file.path)}`;
   const onclick = () => startQuery({ id: file.content_id });
-  const facts = [`${file.width} × ${file.height}`, byteSize(file.bytes), file.taken?.slice(0, 10)].filter(Boolean).join(" · ");
+  const facts = [`${file.width} × ${file.height}`, byteSize(file.bytes), file.taken?.slice(0, 10)]
+    .filter(Boolean)
+    .join(" · ");
   return element(
     "li",
     { className: "card" },
@@ -23,5 +25,7 @@ function copy(file, position) {
 export function drawCopies({ shown }) {
   const groups = shown?.copies?.groups;
   byId("copies").hidden = byId("copies-advice").hidden = !groups?.length;
-  fill(byId("copies"), [groups], () => (groups ?? []).map((files) => element("li", {}, element("ol", {}, ...files.map(copy)))));
+  fill(byId("copies"), [groups], () =>
+    (groups ?? []).map((files) => element("li", {}, element("ol", {}, ...files.map(copy)))),
+  );
 }

@@ -21,8 +21,15 @@ export function svgElement(tag, attributes, ...children) {
   return node;
 }
 
-export const icon = (name) => svgElement("svg", { "aria-hidden": true }, svgElement("use", { href: `/static/icons.svg#${name}` }));
+export const icon = (name) =>
+  svgElement("svg", { "aria-hidden": true }, svgElement("use", { href: `/static/icons.svg#${name}` }));
 export const nameOf = (text) => element("bdi", {}, text);
+
+/** A message as nodes, with the commands in it set apart so that they can be told from the words and copied. */
+export function withCommands(text) {
+  const pieces = text.split(/\b(regionseek [a-z]+(?: -[-a-z]+)*)/);
+  return pieces.map((piece, position) => (position % 2 ? element("code", {}, piece) : piece));
+}
 
 export function iconButton(name, label, onclick) {
   return element("button", { className: `icon ${name}`, title: label, ariaLabel: label, onclick }, icon(name));
@@ -36,5 +43,6 @@ export function whenChanged(node, values, draw) {
   draw(node);
 }
 
-export const fill = (node, values, children) => whenChanged(node, values, () => node.replaceChildren(...children().filter(Boolean)));
+export const fill = (node, values, children) =>
+  whenChanged(node, values, () => node.replaceChildren(...children().filter(Boolean)));
 export const write = (node, text) => fill(node, [text], () => [text]);

@@ -11,7 +11,11 @@ const grid = byId("grid");
 const cards = () => [...grid.querySelectorAll(".card")];
 
 function card(image, crop, label, onclick, ...caption) {
-  const cell = element("button", { className: "cell", title: label, ariaLabel: label, onclick }, framed(image, "small", crop));
+  const cell = element(
+    "button",
+    { className: "cell", title: label, ariaLabel: label, onclick },
+    framed(image, "small", crop),
+  );
   const dataset = { id: image.content_id, rank: image.rank ?? "" };
   return element("li", { className: "card", style: shapeOf(regionOf(image, crop)), dataset }, cell, ...caption);
 }
@@ -32,7 +36,9 @@ export function checkedBadge({ outline, matches }) {
 }
 
 function hitCard(hit, crop, canMark) {
-  const marks = Object.entries(MARK_LABELS).map(([sign, label]) => canMark && iconButton(sign, label, () => toggleMark(sign, hit)));
+  const marks = Object.entries(MARK_LABELS).map(
+    ([sign, label]) => canMark && iconButton(sign, label, () => toggleMark(sign, hit)),
+  );
   const rank = element("span", { className: "rank" }, String(hit.rank));
   const distance = element("span", { className: "number muted", title: "Distance" }, hit.distance.toFixed(3));
   const searchFrom = iconButton("search", "Search from this", () => startQuery({ id: hit.content_id }));
@@ -52,13 +58,18 @@ function hitCards({ hits, search }, crop) {
   const nodes = hits.map((hit) => hitCard(hit, crop, !search.same));
   const afterChecked = hits.findLastIndex((hit) => hit.outline) + 1;
   if (0 < afterChecked && afterChecked < hits.length) {
-    nodes.splice(afterChecked, 0, element("li", { className: "divider muted" }, "The checked matches end here. The rest only look alike."));
+    nodes.splice(
+      afterChecked,
+      0,
+      element("li", { className: "divider muted" }, "The checked matches end here. The rest only look alike."),
+    );
   }
   return nodes;
 }
 
 function content({ shown, failure, search }) {
-  const sampleCard = (image) => card(image, false, `Search with ${fileName(image.paths[0])}`, () => startQuery({ id: image.content_id }));
+  const sampleCard = (image) =>
+    card(image, false, `Search with ${fileName(image.paths[0])}`, () => startQuery({ id: image.content_id }));
   const skeleton = () => element("li", { className: "skeleton" });
   if (!shown) return failure || search.copies ? [] : Array.from({ length: PAGE_SIZE }, skeleton);
   return shown.hits ? hitCards(shown, search.crop) : (shown.sample ?? []).map(sampleCard);
@@ -77,9 +88,12 @@ function replaceCards(nodes) {
 
 export function drawGrid(state) {
   const { shown, search, failure } = state;
-  whenChanged(grid, [shown?.hits ?? shown, search.crop, !shown && Boolean(failure || search.copies)], () => replaceCards(content(state)));
+  whenChanged(grid, [shown?.hits ?? shown, search.crop, !shown && Boolean(failure || search.copies)], () =>
+    replaceCards(content(state)),
+  );
   for (const sign of Object.keys(MARK_LABELS)) {
-    for (const button of grid.querySelectorAll(`.${sign}`)) button.ariaPressed = isMarked(search, sign, button.closest(".card").dataset.id);
+    for (const button of grid.querySelectorAll(`.${sign}`))
+      button.ariaPressed = isMarked(search, sign, button.closest(".card").dataset.id);
   }
 }
 

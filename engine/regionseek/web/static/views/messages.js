@@ -4,7 +4,7 @@ import { clearFilters, chooseSame, revise, startOver } from "../state/actions.js
 import { reload } from "../state/loading.js";
 import { isFiltered, queryKey, subject } from "../state/search.js";
 import { number, sentence } from "../words.js";
-import { byId, element, fill, icon, write } from "./dom.js";
+import { byId, element, fill, icon, withCommands, write } from "./dom.js";
 import { picturesInView } from "./pictures.js";
 
 const TITLES = { sample: "Cannot show the collection", copies: "Cannot list the copies" };
@@ -16,7 +16,10 @@ const SHARED_CAUSES = ["folder_offline", "unreachable", "signed_out"];
 function remedies({ failure, search, shown }) {
   if (failure.kind === "signed_out") return [SIGN_IN];
   if (failure.kind === "unknown_folder") {
-    return [...failure.about.map((under) => [`Use ${under}`, () => revise({ under })]), ["All folders", () => revise({ under: null })]];
+    return [
+      ...failure.about.map((under) => [`Use ${under}`, () => revise({ under })]),
+      ["All folders", () => revise({ under: null })],
+    ];
   }
   const canUndo = shown && !["unreachable", "not_indexed"].includes(failure.kind);
   return [
@@ -26,10 +29,10 @@ function remedies({ failure, search, shown }) {
   ];
 }
 
-function emptiness({ search, answer, hits, sample, copies }) {
+function emptiness({ search, answer, hits, sample, groups }) {
   const widen = (isFiltered(search) || search.exclude_self) && ["Clear the filters", clearFilters];
-  if ((hits ?? sample ?? copies.groups).length) return null;
-  if (copies) return { title: "No copies", text: "no two files here hold the same picture", actions: [widen] };
+  if ((hits ?? sample ?? groups).length) return null;
+  if (groups) return { title: "No copies", text: "no two files here hold the same picture", actions: [widen] };
   if (!search.same) return { title: "No matches", text: "no image passes the filters", actions: [widen] };
   const text = answer.remark ?? "no image could be confirmed to hold this very thing";
   return { title: "No match", text, actions: [["Show things like this", () => chooseSame(false)], widen] };
@@ -38,24 +41,36 @@ function emptiness({ search, answer, hits, sample, copies }) {
 function notice(state) {
   const { failure, search, shown } = state;
   if (shown) return emptiness(shown);
-  return failure && { problem: true, title: TITLES[subject(search)] ?? "Cannot search", text: failure.message, actions: remedies(state) };
+  return (
+    failure && {
+      problem: true,
+      title: TITLES[subject(search)] ?? "Cannot search",
+      text: failure.message,
+      actions: remedies(state),
+    }
+  );
 }
 
 function absences({ missing, failure }) {
   const failures = picturesInView().map((address) => missing.get(address));
   const shared = failures.filter((other) => SHARED_CAUSES.includes(other?.kind) && other.message !== failure?.message);
   return [...Map.groupBy(shared, ({ message }) => message)].map(([message, [{ kind }]]) =>
-    kind === "signed_out" ? { text: message, actions: [SIGN_IN] } : { text: `${message}. The pictures will appear when it is back` },
+    kind === "signed_out"
+      ? { text: message, actions: [SIGN_IN] }
+      : { text: `${message}. The pictures will appear when it is back` },
   );
 }
 
 function banners(state) {
   const { failure, shown, waiting, note, search, collection } = state;
-  const slowly = search.copies ? "the files are still being compared" : "the server has not answered yet; it may be busy, or stuck";
+  const slowly = search.copies
+    ? "the files are still being compared"
+    : "the server has not answered yet; it may be busy, or stuck";
   const most = collection?.limits.hits;
   const atLimit = shown?.answer && !shown.more && shown.answer.found === most;
   return [
-    failure && shown && { problem: true, text: `${failure.message}. What you see is from before`, actions: remedies(state) },
+    failure &&
+      shown && { problem: true, text: `${failure.message}. What you see is from before`, actions: remedies(state) },
     waiting === "long" && { text: slowly, actions: [!search.copies && TRY_AGAIN] },
     note && { text: note, actions: [search.page > 1 && ["First page", () => revise({})]] },
     ...absences(state),
@@ -65,11 +80,18 @@ function banners(state) {
   ].filter(Boolean);
 }
 
-const buttons = (actions = []) => actions.filter(Boolean).map(([label, onclick]) => element("button", { onclick }, label));
+const buttons = (actions = []) =>
+  actions.filter(Boolean).map(([label, onclick]) => element("button", { onclick }, label));
 
 function banner({ problem, text, actions }) {
   const properties = problem ? { className: "banner problem", role: "alert" } : { className: "banner" };
-  return element("div", properties, icon(problem ? "problem" : "note"), element("p", {}, sentence(text)), ...buttons(actions));
+  return element(
+    "div",
+    properties,
+    icon(problem ? "problem" : "note"),
+    element("p", {}, ...withCommands(sentence(text))),
+    ...buttons(actions),
+  );
 }
 
 export function drawMessages(state) {
@@ -78,7 +100,7 @@ export function drawMessages(state) {
   byId("notice").classList.toggle("problem", Boolean(instead?.problem));
   fill(byId("notice"), [JSON.stringify(instead)], () => {
     if (!instead) return [];
-    const explanation = element("p", { className: "muted" }, sentence(instead.text));
+    const explanation = element("p", { className: "muted" }, ...withCommands(sentence(instead.text)));
     const choices = element("div", {}, ...buttons(instead.actions));
     return [icon(instead.problem ? "problem" : "search"), element("h2", {}, instead.title), explanation, choices];
   });

@@ -28,14 +28,21 @@ export function drawPictures({ missing }) {
     whenChanged(node, [failure?.message], () => {
       const events = { onload: () => pictureLoaded(address), onerror: () => pictureFailed(address) };
       const isNew = !node.firstChild; // it tries for itself, whatever became of an earlier one
-      node.replaceChildren(...(!failure || isNew ? [element("img", { src: address, alt: "", draggable: false, ...events })] : []));
+      node.replaceChildren(
+        ...(!failure || isNew ? [element("img", { src: address, alt: "", draggable: false, ...events })] : []),
+      );
       if (failure) node.append(standIn(failure));
     });
   }
 }
 
 function standIn({ kind, message }) {
-  return element("span", { className: "absent", title: sentence(message) }, icon("image"), ABSENCES[kind] ?? "Cannot be shown");
+  return element(
+    "span",
+    { className: "absent", title: sentence(message) },
+    icon("image"),
+    ABSENCES[kind] ?? "Cannot be shown",
+  );
 }
 
 /** The part of an image that is shown: all of it, or its box with a margin. */
@@ -43,12 +50,22 @@ export function regionOf({ box, width, height }, crop) {
   if (!crop || !box) return [0, 0, width, height];
   const margin = Math.round(CROP_MARGIN * Math.max(box[2], box[3]));
   const [left, top] = [Math.max(0, box[0] - margin), Math.max(0, box[1] - margin)];
-  return [left, top, Math.min(width, box[0] + box[2] + margin) - left, Math.min(height, box[1] + box[3] + margin) - top];
+  return [
+    left,
+    top,
+    Math.min(width, box[0] + box[2] + margin) - left,
+    Math.min(height, box[1] + box[3] + margin) - top,
+  ];
 }
 
 export const shapeOf = ([, , width, height]) => ({ "--ratio": width / height });
 
-const corners = ([x, y, width, height]) => [[x, y], [x + width, y], [x + width, y + height], [x, y + height]];
+const corners = ([x, y, width, height]) => [
+  [x, y],
+  [x + width, y],
+  [x + width, y + height],
+  [x, y + height],
+];
 
 function foundPart({ box, outline }, region) {
   const points = (outline ?? corners(box)).join(" ");
@@ -63,7 +80,12 @@ function foundPart({ box, outline }, region) {
 export function framed(image, size, crop) {
   const region = regionOf(image, crop);
   const address = thumbnailUrl(image.content_id, size, crop && image.box ? region : null);
-  return element("span", { className: "frame", style: shapeOf(region) }, picture(address), image.box && foundPart(image, region));
+  return element(
+    "span",
+    { className: "frame", style: shapeOf(region) },
+    picture(address),
+    image.box && foundPart(image, region),
+  );
 }
 
 export const termTone = (position) => ({ "--tone": `var(--term-${position % TONES})` });

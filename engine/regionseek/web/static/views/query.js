@@ -2,14 +2,16 @@
 
 import { thumbnailUrl } from "../api.js";
 import * as actions from "../state/actions.js";
-import { ALL_BLOCKS, markedId, mode, queryKey, usesBlocks } from "../state/search.js";
+import { ALL_BLOCKS, isMarked, markedId, mode, queryKey, usesBlocks } from "../state/search.js";
 import { MARK_LABELS } from "../words.js";
 import { drawBox } from "./box.js";
 import { byId, element, fill, icon, nameOf, write } from "./dom.js";
 import { picture } from "./pictures.js";
 
 const BY_TOUCH = matchMedia("(pointer: coarse)").matches;
-const CHANGE_BLOCKS = BY_TOUCH ? "Tap blocks to change them, or choose Box." : "Click blocks to change them, or drag a box.";
+const CHANGE_BLOCKS = BY_TOUCH
+  ? "Tap blocks to change them, or choose Box."
+  : "Click blocks to change them, or drag a box.";
 const HINTS = {
   guessing: `Looking for the subject. ${CHANGE_BLOCKS}`,
   automatic: `The bright blocks are a guess at the subject. ${CHANGE_BLOCKS}`,
@@ -48,18 +50,32 @@ function drawSameChoice({ search, collection }) {
 function examples(sign, marks) {
   const chip = (id, position) => {
     const label = `Remove example ${position + 1} of “${MARK_LABELS[sign]}”`;
-    const onclick = () => actions.toggleMark(sign, { content_id: id });
-    return element("button", { className: "example", title: label, ariaLabel: label, onclick }, picture(thumbnailUrl(id)), icon("close"));
+    const onclick = () => actions.removeMark(id);
+    return element(
+      "button",
+      { className: "example", dataset: { id }, title: label, ariaLabel: label, onclick },
+      picture(thumbnailUrl(id)),
+      icon("close"),
+    );
   };
   const style = { "--tone": `var(--${sign})` };
-  return marks.length && element("section", { style }, element("h2", {}, MARK_LABELS[sign]), ...marks.map(markedId).map(chip));
+  return (
+    marks.length &&
+    element("section", { style }, element("h2", {}, MARK_LABELS[sign]), ...marks.map(markedId).map(chip))
+  );
 }
 
-function drawExamples({ like, unlike, same }) {
+// The chips change with the hits, so that nothing moves under the pointer during a run of clicks.
+function drawExamples({ search, shown, failure }) {
+  const { like, unlike, same } = shown && !failure ? shown.search : search;
   const hadFocus = byId("examples").contains(document.activeElement);
   fill(byId("examples"), [like.join(), unlike.join()], () => [examples("like", like), examples("unlike", unlike)]);
+  for (const chip of byId("examples").querySelectorAll("button")) {
+    chip.ariaDisabled = !Object.keys(MARK_LABELS).some((sign) => isMarked(search, sign, chip.dataset.id));
+  }
   byId("examples").hidden = Boolean(same);
-  if (hadFocus && document.activeElement === document.body) (byId("examples").querySelector("button") ?? byId("heading")).focus();
+  if (hadFocus && document.activeElement === document.body)
+    (byId("examples").querySelector("button") ?? byId("heading")).focus();
 }
 
 export function drawQuery(state) {
@@ -69,7 +85,9 @@ export function drawQuery(state) {
   byId("canvas").hidden = !query;
   if (query) byId("stage").style.setProperty("--ratio", query.width / query.height);
   fill(byId("photo"), [query?.url], () => [query && picture(query.url)]);
-  fill(byId("query-name"), [query?.key], () => (query ? [nameOf(query.name), ` · ${query.width} × ${query.height}`] : []));
+  fill(byId("query-name"), [query?.key], () =>
+    query ? [nameOf(query.name), ` · ${query.width} × ${query.height}`] : [],
+  );
   write(byId("hint"), query ? hint(state) : "");
   for (const button of byId("modes").children) {
     button.ariaPressed = button.value === mode(search);
@@ -79,7 +97,7 @@ export function drawQuery(state) {
   drawBlocks(state);
   drawBox(state);
   drawSameChoice(state);
-  drawExamples(search);
+  drawExamples(state);
 }
 
 for (const button of byId("modes").children) {
@@ -91,5 +109,7 @@ for (const button of byId("modes").children) {
 for (const button of byId("wanted").children) button.onclick = () => actions.chooseSame(button.value === "same");
 byId("automatic").onclick = actions.selectAutomatically;
 byId("blocks").append(
-  ...ALL_BLOCKS.map((value) => element("button", { value, ariaLabel: `Block ${value}`, onclick: () => actions.toggleBlock(value) })),
+  ...ALL_BLOCKS.map((value) =>
+    element("button", { value, ariaLabel: `Block ${value}`, onclick: () => actions.toggleBlock(value) }),
+  ),
 );

@@ -9,7 +9,8 @@ import { termLabel } from "./pictures.js";
 const HEADINGS = { sample: "From the collection", copies: "Copies" };
 
 function summary({ shown, waiting, search }) {
-  if (!shown) return !waiting ? "" : queryKey(search) ? "Searching…" : search.copies ? "Comparing the files…" : "Loading…";
+  if (!shown)
+    return !waiting ? "" : queryKey(search) ? "Searching…" : search.copies ? "Comparing the files…" : "Loading…";
   if (shown.copies) return counted(shown.copies.found, "group");
   if (!shown.hits?.length) return "";
   const range = `${number(shown.hits[0].rank)}–${number(shown.hits.at(-1).rank)}`;
@@ -31,7 +32,8 @@ function drawPager({ shown, search }) {
 
 function scrollToWhatIsNew({ search, shown, failure }, before) {
   if (subject(search) !== subject(before.search)) return scrollTo(0, 0);
-  if (failure && !before.failure) return (shown ? byId("banners") : byId("notice")).scrollIntoView({ block: "nearest" });
+  if (failure && !before.failure)
+    return (shown ? byId("banners") : byId("notice")).scrollIntoView({ block: "nearest" });
   if (!shown || !before.shown || search.open) return;
   const differs = (name) => String(shown.search[name]) !== String(before.shown.search[name]);
   const { top } = byId("results").getBoundingClientRect();

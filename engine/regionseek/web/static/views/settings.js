@@ -3,7 +3,7 @@
 import { chooseMethod, revise } from "../state/actions.js";
 import { kind, methodName } from "../state/search.js";
 import { percent, sentence } from "../words.js";
-import { byId, element, fill, whenChanged, write } from "./dom.js";
+import { byId, element, fill, whenChanged, withCommands, write } from "./dom.js";
 import { termLabel, termTone } from "./pictures.js";
 
 const TERMS = {
@@ -32,7 +32,14 @@ function slider(term, position) {
   const input = element("input", { type: "range", name: term, ariaLabel: `Weight of ${term}`, max: 1, step: 0.025 });
   input.oninput = () => drawWeight(input, input.value);
   const line = element("small", { className: "muted" }, TERMS[term]);
-  return element("label", { className: "setting", style: termTone(position) }, termLabel(term, position), input, value, line);
+  return element(
+    "label",
+    { className: "setting", style: termTone(position) },
+    termLabel(term, position),
+    input,
+    value,
+    line,
+  );
 }
 
 function drawWeights(defaults, chosen) {
@@ -40,7 +47,8 @@ function drawWeights(defaults, chosen) {
   const given = new URLSearchParams(chosen?.replaceAll(",", "&"));
   const weights = terms.map((term) => given.get(term) ?? defaults[term]);
   fill(byId("weights"), terms, () => terms.map(slider));
-  for (const [position, input] of sliders().entries()) whenChanged(input, [weights[position]], () => drawWeight(input, weights[position]));
+  for (const [position, input] of sliders().entries())
+    whenChanged(input, [weights[position]], () => drawWeight(input, weights[position]));
   byId("weights").hidden = terms.length < 2;
   byId("reset-weights").hidden = !chosen;
 }
@@ -51,7 +59,9 @@ export function drawSettings({ search, collection }) {
   const termsOf = (method) => method?.[kind(search)] ?? {};
   fill(byId("method"), [collection, kind(search)], () => [
     element("option", { value: "" }, `automatic: ${methodName({ ...search, method: null }, collection)}`),
-    ...Object.keys(methods).filter((name) => Object.keys(termsOf(methods[name])).length).map((name) => element("option", {}, name)),
+    ...Object.keys(methods)
+      .filter((name) => Object.keys(termsOf(methods[name])).length)
+      .map((name) => element("option", {}, name)),
   ]);
   byId("method").value = search.method ?? "";
   byId("method-setting").hidden = Boolean(search.same);
@@ -60,11 +70,18 @@ export function drawSettings({ search, collection }) {
   drawWeights(termsOf(method), search.weights);
   byId("exclude-self").checked = Boolean(search.exclude_self);
   fill(byId("unavailable"), [collection], () =>
-    Object.entries(unavailable).map(([name, reason]) => element("li", {}, element("strong", {}, name), `: ${reason}.`)),
+    Object.entries(unavailable).map(([name, reason]) =>
+      element("li", {}, element("strong", {}, name), ...withCommands(`: ${reason}.`)),
+    ),
   );
 }
 
 byId("method").onchange = ({ target }) => chooseMethod(target.value);
-byId("weights").onchange = () => revise({ weights: sliders().map(({ name, value }) => `${name}=${value}`).join() });
+byId("weights").onchange = () =>
+  revise({
+    weights: sliders()
+      .map(({ name, value }) => `${name}=${value}`)
+      .join(),
+  });
 byId("reset-weights").onclick = () => revise({ weights: null });
 byId("exclude-self").onchange = ({ target }) => revise({ exclude_self: target.checked });

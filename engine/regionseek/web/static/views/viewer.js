@@ -1,6 +1,7 @@
 // One hit, larger, with its terms.
 
 import { canStep, closeViewer, startQuery, stepViewer, toggleCrop, toggleMark } from "../state/actions.js";
+import { openedHit } from "../state/loading.js";
 import { isMarked } from "../state/search.js";
 import { MARK_LABELS, fileName, percent, sentence } from "../words.js";
 import { copyablePath } from "./clipboard.js";
@@ -20,7 +21,8 @@ function action(name, label, onclick, ariaPressed = null) {
 function details(hit, search) {
   const { content_id: id, box } = hit;
   const shares = Object.entries(hit.shares);
-  const term = ([name, share], position) => termLabel(name, position, `${hit[`${name}_distance`].toFixed(3)} (${percent(share)})`);
+  const term = ([name, share], position) =>
+    termLabel(name, position, `${hit[`${name}_distance`].toFixed(3)} (${percent(share)})`);
   const mark = ([sign, label]) => action(sign, label, () => toggleMark(sign, hit), isMarked(search, sign, id));
   const facts = [
     checkedBadge(hit),
@@ -33,20 +35,33 @@ function details(hit, search) {
     action("search", "Search from this", () => startQuery({ id })),
     box && action("part", "Search this part", () => startQuery({ id, box: box.join(), same: search.same })),
   ];
-  return [copyablePath(hit.path), element("div", { className: "terms" }, ...facts), element("div", { className: "choices" }, ...actions)];
+  return [
+    copyablePath(hit.path),
+    element("div", { className: "terms" }, ...facts),
+    element("div", { className: "choices" }, ...actions),
+  ];
 }
 
 export function drawViewer(state, before) {
-  const { search, shown, failure } = state;
+  const { search, failure } = state;
   if (!search.open) {
     viewer.close();
     if (before.search.open) focusHit(before.search.open);
     return;
   }
-  const hit = shown?.hits?.find(({ rank }) => rank === search.open);
-  const absence = failure ? sentence(failure.message) : state.waiting === "long" ? "The server has not answered yet." : "Loading…";
-  fill(byId("viewer-title"), [hit, search.open], () => [element("span", { className: "rank" }, String(search.open)), hit && nameOf(fileName(hit.path))]);
-  fill(stage, [hit ?? absence, search.crop], () => [hit ? framed(hit, "large", search.crop) : element("p", { className: "muted" }, absence)]);
+  const hit = openedHit(state);
+  const absence = failure
+    ? sentence(failure.message)
+    : state.waiting === "long"
+      ? "The server has not answered yet."
+      : "Loading…";
+  fill(byId("viewer-title"), [hit, search.open], () => [
+    element("span", { className: "rank" }, String(search.open)),
+    hit && nameOf(fileName(hit.path)),
+  ]);
+  fill(stage, [hit ?? absence, search.crop], () => [
+    hit ? framed(hit, "large", search.crop) : element("p", { className: "muted" }, absence),
+  ]);
   fill(byId("viewer-details"), [hit], () => (hit ? details(hit, search) : []));
   byId("viewer-crop").hidden = !hit?.box;
   byId("viewer-crop").ariaPressed = search.crop;
@@ -77,7 +92,8 @@ viewer.onkeydown = (event) => {
 stage.onpointerdown = (start) => {
   stage.onpointerup = (end) => {
     const [across, down] = [end.x - start.x, end.y - start.y];
-    const isSwipe = start.isPrimary && end.pointerId === start.pointerId && Math.abs(across) > Math.max(SWIPE_PIXELS, Math.abs(down));
+    const isSwipe =
+      start.isPrimary && end.pointerId === start.pointerId && Math.abs(across) > Math.max(SWIPE_PIXELS, Math.abs(down));
     stage.onpointerup = null;
     if (isSwipe) stepViewer(-Math.sign(across));
   };
