@@ -10,6 +10,7 @@ import time
 from contextlib import suppress
 
 import distributed
+import pyarrow.parquet as pq
 import pytest
 
 from regionseek import Index, RegionseekError
@@ -123,12 +124,18 @@ def test_unfit_workers_give_a_clear_error_and_mark_no_file(cluster, photos, tmp_
     assert index.status().failed == 0
 
 
-def test_neural_vectors_from_a_cluster_equal_local_ones(neural_model, cluster, photos, tmp_path):
+def test_optional_families_from_a_cluster_equal_local_ones(neural_model, cluster, photos, tmp_path):
     cluster.add_workers(1)
     remote, local = Index(tmp_path / "remote"), Index(tmp_path / "local")
-    remote.ingest(photos, cluster=cluster.address, neural_size=126)
-    local.ingest(photos, neural_size=126)
+    remote.ingest(photos, cluster=cluster.address, neural_size=126, points=True)
+    local.ingest(photos, neural_size=126, points=True)
     assert list(remote.search(photos, method="neural")) == list(local.search(photos))
+    for index in (remote, local):
+        index.export(index.path.with_suffix(".parquet"), "path,points,objects")
+    from_cluster, from_here = (
+        pq.read_table(tmp_path / f"{name}.parquet").sort_by("path") for name in ("remote", "local")
+    )
+    assert from_cluster.equals(from_here) and len(from_here["points"][0]) and len(from_here["objects"][0])
 
 
 def test_no_scheduler_is_one_line(cli, photos):

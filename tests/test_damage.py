@@ -206,3 +206,17 @@ def test_unreadable_faiss_files_do_not_stop_a_search(index, photos, spoil):
         spoil(path)
     assert [list(Index(index.path).search(photos / "00.jpg", **mode)) for mode in modes] == expected
     assert not index.verify().ok and index.rebuild() and index.verify().ok
+
+
+def test_a_batch_under_way_notices_too(index, photos):
+    answers = iter(index.search_batch([photos / "00.jpg"] * 200))
+    next(answers)
+    for path in index.path.glob("*/*"):
+        path.chmod(0o400)  # which is no damage
+    assert len([next(answers) for _ in range(60)]) == 60
+    [path] = index.path.glob("derived/*.color.blocks.faiss")
+    path.chmod(0o600)
+    with open(path, "r+b") as file:
+        file.write(bytes(path.stat().st_size))
+    with pytest.raises(IndexDamaged, match=path.name):
+        list(answers)

@@ -117,6 +117,8 @@ class Task:
         """What `use` makes of each distinct query's scan, on several threads. Unusable queries join `failures`."""
 
         def attempt(copies: list[str]) -> Outcome | RegionseekError:
+            for snapshot in searcher.corpus.snapshots:
+                snapshot.require_intact()
             try:
                 example = self._example(searcher, copies)
             except (UnreadableImage, MissingExtra) as error:

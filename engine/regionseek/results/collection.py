@@ -102,6 +102,8 @@ class Batch:
 
     def _answer(self, query: ImageInput) -> tuple[Answer, Stats] | str:
         stats = Stats()
+        for snapshot in self._searcher.corpus.snapshots if len(self) > 1 else ():
+            snapshot.require_intact()
         try:
             return self._searcher.search(query, stats, parallel=len(self) == 1), stats
         except (UnreadableImage, MissingExtra, InvalidOption) as error:

@@ -77,6 +77,14 @@ class MappedFile:
         """Deletion does not count: the mapping outlives it."""
         return _state(self._encoded_path) not in (self._state, None)
 
+    def require_intact(self) -> None:
+        """For work that holds on to the file for long. A change of mode or time alone is no damage."""
+        if self.in_use and self.has_changed():
+            state = _state(self._encoded_path)
+            if checksum(map_file(self.path)) != self.stored.checksum:
+                raise self.damage()
+            self._state = state
+
     def _look_again(self) -> None:
         self.in_use = True
         if self.has_changed():

@@ -117,6 +117,11 @@ class Snapshot:
             if file.path.suffix == ".parquet" and not file.trusted:
                 raise file.damage()
 
+    def require_intact(self) -> None:
+        """Between the queries of a batch, which cannot move on to a new snapshot as single searches do."""
+        for file in self.mapped_files():
+            file.require_intact()
+
     def require_no_gaps(self) -> None:
         if gaps := self.gaps():
             raise IndexUnavailable(gaps[0])
