@@ -12,15 +12,15 @@ from regionseek.features.points.coding import EVEN
 from regionseek.features.points.rows import Points
 from regionseek.points import geometry
 
-LIKE = 0.5  # the least inner product of two descriptors that makes them a pair
+LIKE = 0.42  # the least inner product of two descriptors that makes them a pair
 MOST_PAIRS = 1500
-SEEDS, SEED_VOTERS = 48, 300
-SEED_FRAME_CHANGE, SEED_DRIFT = 0.6, 0.25
+SEEDS, SEED_VOTERS = 24, 300
+SEED_FRAME_CHANGE, SEED_DRIFT = 0.6, 0.35
 FRAME_CHANGE = 0.6  # as the length of the logarithm of a complex ratio: about 35 degrees, or a factor of 1.8
 POWER = 2.0
-BURST = 0.5
+BURST = 1.4
 LEAST_SEED = 0.0
-TOLERANCE_SCALES, TOLERANCE_SPREAD = 1.0, 0.06
+TOLERANCE_SCALES, TOLERANCE_SPREAD = 0.8, 0.08
 ROUNDS = 3
 PAIRS_FOR_PERSPECTIVE = 12
 

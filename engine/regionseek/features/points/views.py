@@ -1,0 +1,53 @@
+"""A query's points: those of the query itself, and of views that show it at a slant (Morel and Yu's ASIFT).
+
+Storage limits what is kept of an indexed image, but a query can afford to be described several ways.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from regionseek.features.points.extraction import enlarged, find_points
+from regionseek.features.points.rows import Points, joined
+
+QUERY_SIDE = 1280  # enough to see a photo inside a screenshot
+LEAST_PIXELS, MOST_ENLARGEMENT = 50_000, 2.5
+PIXELS_A_POINT, FEWEST_POINTS, MOST_POINTS = 600, 250, 1000
+VIEW_PIXELS, VIEW_POINTS = 120_000, 100
+SLANTS = ((0.63, 1.0), (1.0, 0.63), (0.4, 1.0))  # how much a view narrows the width and the height
+
+
+class QueryPoints(NamedTuple):
+    points: Points  # the query's own come first
+    own: int  # how many those are
+    size: complex  # width + i height, of which the longer is 1
+
+
+def query_points(pixels: np.ndarray) -> QueryPoints:
+    """For uint8 RGB pixels."""
+    pixels = enlarged(pixels, LEAST_PIXELS, MOST_ENLARGEMENT)
+    height, width = pixels.shape[:2]
+    own = find_points(pixels, int(np.clip(height * width / PIXELS_A_POINT, FEWEST_POINTS, MOST_POINTS)), rivals=True)
+    shrink = min(1, np.sqrt(VIEW_PIXELS / (height * width)))
+    views = [_slanted(pixels, across * shrink, down * shrink) for across, down in SLANTS]
+    return QueryPoints(joined([own, *views]), len(own), unit_size(width, height))
+
+
+def unit_size(width: float, height: float) -> complex:
+    return complex(width, height) / max(width, height)
+
+
+def _slanted(pixels: np.ndarray, across: float, down: float) -> Points:
+    """The points of a squeezed copy, placed back in the query."""
+    height, width = pixels.shape[:2]
+    size = max(round(width * across), 1), max(round(height * down), 1)
+    points = find_points(cv2.resize(pixels, size, interpolation=cv2.INTER_AREA), VIEW_POINTS, rivals=True)
+    unit = max(size) / max(width, height)
+    wider, taller = unit * width / size[0], unit * height / size[1]
+    return replace(
+        points,
+        place=points.place.real * wider + points.place.imag * np.complex64(1j * taller),
+        frame=points.frame.real * taller + points.frame.imag * np.complex64(1j * wider),  # gradients turn as normals
+    )
