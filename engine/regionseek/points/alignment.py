@@ -19,7 +19,6 @@ SEED_FRAME_CHANGE, SEED_DRIFT = 0.6, 0.35
 FRAME_CHANGE = 0.6  # as the length of the logarithm of a complex ratio: about 35 degrees, or a factor of 1.8
 POWER = 2.0
 BURST = 1.4
-LEAST_SEED = 0.0
 TOLERANCE_SCALES, TOLERANCE_SPREAD = 0.8, 0.08
 ROUNDS = 3
 PAIRS_FOR_PERSPECTIVE = 12
@@ -31,7 +30,7 @@ class Alignment(NamedTuple):
     negative: bool
     query_points: np.ndarray  # positions of the agreeing pairs; no spot of either image is in two
     image_points: np.ndarray
-    weights: np.ndarray  # of each pair, up to 1: more for descriptors that are close, and like no others
+    strengths: np.ndarray  # of each pair, up to 1: more for descriptors that are close, and like no others
 
 
 class _Pairs(NamedTuple):
@@ -53,7 +52,7 @@ def align(query: Points, image: Points) -> Alignment | None:
     if len(pairs.weights) < 3:
         return None
     seed, agreeing = _best_seed(query, image, pairs.take(slice(SEED_VOTERS)))
-    if len(agreeing) < 3 or pairs.weights[agreeing].sum() < LEAST_SEED:
+    if len(agreeing) < 3:
         return None
     mirrored, negative = bool(pairs.mirrored[seed]), bool(pairs.negative[seed])
     of_its_kind = np.flatnonzero((pairs.mirrored == mirrored) & (pairs.negative == negative))
@@ -127,4 +126,4 @@ def _refined(query: Points, image: Points, pairs: _Pairs, agreeing: np.ndarray) 
             break
     kept = pairs.take(agreeing)
     assert transform is not None
-    return Alignment(transform, mirrored, bool(kept.negative[0]), kept.query_points, kept.image_points, kept.weights)
+    return Alignment(transform, mirrored, bool(kept.negative[0]), kept.query_points, kept.image_points, np.sqrt(kept.weights))

@@ -59,10 +59,15 @@ _SCALES = (FINEST_SCALE * 2 ** (np.arange(256) % LIGHT_BIT / SCALE_STEPS)).astyp
 _DIRECTIONS = np.exp(1j * np.pi * np.arange(256) / 128).astype(np.complex64)
 
 
+def frames(scales: np.ndarray, angles: np.ndarray) -> np.ndarray:
+    """From the stored bytes."""
+    return _SCALES[scales] * _DIRECTIONS[angles]
+
+
 def unpack(rows: np.ndarray) -> Points:
     return Points(
         place=(rows["x"] + rows["y"] * np.complex64(1j)) / np.float32(65536),
-        frame=_SCALES[rows["scale"]] * _DIRECTIONS[rows["angle"]],
+        frame=frames(rows["scale"], rows["angle"]),
         light=rows["scale"] >= LIGHT_BIT,
         tint=(rows["tint"][:, 0] + rows["tint"][:, 1] * np.complex64(1j)) / np.float32(TINT_STEPS),
         descriptors=coding.decode(rows["code"]),

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from regionseek.boxes import Box
 from regionseek.features.points.extraction import enlarged, find_points
 from regionseek.features.points.rows import Points, joined
 
@@ -33,6 +34,17 @@ def query_points(pixels: np.ndarray) -> QueryPoints:
     shrink = min(1, np.sqrt(VIEW_PIXELS / (height * width)))
     views = [_slanted(pixels, across * shrink, down * shrink) for across, down in SLANTS]
     return QueryPoints(joined([own, *views]), len(own), unit_size(width, height))
+
+
+def stored_query_points(points: Points, size: tuple[int, int], box: Box | None = None) -> QueryPoints:
+    """From what an index holds of an image of that width and height: the points in a box, or all of them."""
+    left, top, width, height = box or (0, 0, *size)
+    zoom = max(size) / max(width, height)
+    places = (points.place - np.complex64(complex(left, top) / max(size))) * zoom
+    extent = unit_size(width, height)
+    within = (places.real >= 0) & (places.real <= extent.real) & (places.imag >= 0) & (places.imag <= extent.imag)
+    part = replace(points, place=places, frame=points.frame * zoom).take(np.flatnonzero(within))
+    return QueryPoints(part, len(part), extent)
 
 
 def unit_size(width: float, height: float) -> complex:

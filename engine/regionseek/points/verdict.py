@@ -1,0 +1,99 @@
+"""Whether two aligned images show the very same thing.
+
+Many agreeing points are not enough: a caption, a watermark or a border agrees with itself on any two photos. So one
+image must lie mostly inside the other, and the agreement must reach over the detail that they have there.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from regionseek.features.points.rows import Points
+from regionseek.features.points.views import QueryPoints
+from regionseek.points import geometry
+from regionseek.points.alignment import Alignment, align
+
+LEAST_MATCHES = 7
+LEAST_EVIDENCE = 3.5
+LEAST_OVERLAP = 0.5
+# What software lays over photos is upright and unslanted in both. A camera hardly sees a thing so twice, and what it
+# sees agrees less well, through glare, folds and depth.
+LEAST_COVERAGE_IF_PASTED, LEAST_COVERAGE = 0.5, 0.3
+PASTING_ERROR = 0.03
+
+CELLS = 12  # a side
+REACH_IN_SCALES, LEAST_REACH = 4.0, 0.065
+STRENGTH_OF_A_CELL = 0.8
+ONE_SIDED_DETAIL = 0.3  # an image keeps only its best points, so detail that the other lacks is a weak objection
+_STEPS = (np.arange(CELLS) + 0.5) / CELLS
+_CENTRES = (_STEPS + 1j * _STEPS[:, None]).ravel()
+_CENTRALITY = np.exp(-((np.abs(_CENTRES - (0.5 + 0.5j)) / 0.33) ** 2) / 2)
+
+
+class Verdict(NamedTuple):
+    alignment: Alignment
+    same: bool
+    evidence: float  # the strengths of the agreeing pairs, summed; chance gives up to about 2
+
+
+class _Side(NamedTuple):
+    """One of the two images."""
+
+    size: complex
+    places: np.ndarray
+    agreeing: Points
+    to_other: np.ndarray
+
+
+def check(query: QueryPoints, image: Points, image_size: complex) -> Verdict | None:
+    """None if no three pairs of points agree. Sizes are as `unit_size` gives them."""
+    alignment = align(query.points, image)
+    if alignment is None:
+        return None
+    evidence = float(alignment.strengths.sum())
+    enough = evidence >= LEAST_EVIDENCE and len(alignment.strengths) >= LEAST_MATCHES
+    return Verdict(alignment, enough and _agrees_throughout(query, image, image_size, alignment), evidence)
+
+
+def _agrees_throughout(query: QueryPoints, image: Points, image_size: complex, alignment: Alignment) -> bool:
+    transform, own_places = alignment.transform, query.points.place[: query.own]
+    inner = _Side(query.size, own_places, query.points.take(alignment.query_points), transform)
+    outer = _Side(image_size, image.place, image.take(alignment.image_points), np.linalg.inv(transform))
+    pasted = _is_pasted(transform, inner.agreeing.place)
+    shared, other_way = _cells_inside(inner, outer), _cells_inside(outer, inner)
+    if other_way.sum() > shared.sum():
+        inner, outer, shared = outer, inner, other_way
+    least_coverage = LEAST_COVERAGE_IF_PASTED if pasted else LEAST_COVERAGE
+    return shared.mean() >= LEAST_OVERLAP and _coverage(inner, outer, shared, alignment.strengths) >= least_coverage
+
+
+def _is_pasted(transform: np.ndarray, places: np.ndarray) -> bool:
+    turn, flip = geometry.local_parts(transform, places.mean(keepdims=True))
+    return bool(max(abs(turn[0].imag), abs(flip[0])) < PASTING_ERROR * turn[0].real)
+
+
+def _cells_inside(side: _Side, other: _Side) -> np.ndarray:
+    centres = _CENTRES.real * side.size.real + 1j * _CENTRES.imag * side.size.imag
+    return geometry.inside(geometry.moved(side.to_other, centres), other.size)
+
+
+def _coverage(inner: _Side, outer: _Side, shared: np.ndarray, strengths: np.ndarray) -> float:
+    """Of the shared cells of the inner image that have detail, the share that agreeing points vouch for."""
+
+    def in_unit_square(places: np.ndarray) -> np.ndarray:
+        return places.real / inner.size.real + 1j * places.imag / inner.size.imag
+
+    def occupied(places: np.ndarray) -> np.ndarray:
+        places = in_unit_square(places[geometry.inside(places, inner.size)]) * CELLS
+        column, row = (np.minimum(values.astype(int), CELLS - 1) for values in (places.real, places.imag))
+        return np.bincount(row * CELLS + column, minlength=CELLS**2) > 0
+
+    # A point vouches for its patch. Where few agree each reaches further, so that only their spread counts.
+    scales = np.abs(inner.agreeing.frame) / np.sqrt(inner.size.real * inner.size.imag)
+    reach = np.maximum(REACH_IN_SCALES * scales, max(LEAST_REACH, 0.5 / np.sqrt(len(strengths))))
+    reached = np.abs(_CENTRES[:, None] - in_unit_square(inner.agreeing.place)) < reach
+    vouched = np.minimum(reached @ strengths / STRENGTH_OF_A_CELL, 1)
+    here, there = occupied(inner.places), occupied(geometry.moved(outer.to_other, outer.places))
+    objection = (1 - vouched) * np.where(here & there, 1, ONE_SIDED_DETAIL * (here | there))
+    weights = _CENTRALITY * shared
+    return float(weights @ vouched / (weights @ (vouched + objection) + 1e-9))
