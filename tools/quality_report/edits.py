@@ -99,7 +99,9 @@ def with_banner(photo: Image.Image, random: np.random.Generator) -> Image.Image:
 def with_watermark(photo: Image.Image, random: np.random.Generator) -> Image.Image:
     def paint(draw: ImageDraw.ImageDraw, width: int, height: int) -> None:
         font = ImageFont.load_default(width / 7)
-        draw.text((width / 2, height / 2), "Sample Proof\nDo not copy", (255, 255, 255, 190), font, "mm", stroke_width=1)
+        draw.text(
+            (width / 2, height / 2), "Sample Proof\nDo not copy", (255, 255, 255, 190), font, "mm", stroke_width=1
+        )
 
     return _overlaid(photo, paint, turn=25)
 

@@ -11,7 +11,18 @@ from benchmarks.collection import DATA, REPOSITORY
 from quality_report.photo_sets import SETS
 
 PAGE = REPOSITORY / "docs" / "quality.md"
-SECTIONS = ("headline", "srob", "three_regions", "readings", "block_rules", "crops", "pasted", "feedback", "copies")
+SECTIONS = (
+    "headline",
+    "srob",
+    "three_regions",
+    "readings",
+    "block_rules",
+    "crops",
+    "parts",
+    "pasted",
+    "feedback",
+    "copies",
+)
 INTRODUCTION = """# Retrieval quality
 
 `tools/quality` measures everything here and writes this page; `--only SECTION` prints one section instead. Only the

@@ -18,9 +18,9 @@ def photos_of(name: str) -> list[Path]:
 
 
 @cache
-def indexed(work: Path, folder: Path, neural: bool = bool(NEURAL)) -> Index:
-    index = Index(work / f"{folder.name}.index")
-    index.ingest(folder, neural=neural)
+def indexed(work: Path, folder: Path, neural: bool = bool(NEURAL), name: str = "") -> Index:
+    index = Index(work / f"{name or folder.name}.index")
+    index.ingest(folder, neural=neural, points=True)
     return index
 
 

@@ -126,4 +126,6 @@ def _refined(query: Points, image: Points, pairs: _Pairs, agreeing: np.ndarray) 
             break
     kept = pairs.take(agreeing)
     assert transform is not None
-    return Alignment(transform, mirrored, bool(kept.negative[0]), kept.query_points, kept.image_points, np.sqrt(kept.weights))
+    return Alignment(
+        transform, mirrored, bool(kept.negative[0]), kept.query_points, kept.image_points, np.sqrt(kept.weights)
+    )

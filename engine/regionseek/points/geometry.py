@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from regionseek.boxes import Box, Outline
+
 MOST_SLANT = 4.0  # how much more a transform may stretch one way than the other
 
 
@@ -77,3 +79,23 @@ def fit_homography(source: np.ndarray, target: np.ndarray, weights: np.ndarray, 
 
 def translation(shift: complex) -> np.ndarray:
     return np.array([[1, 0, shift.real], [0, 1, shift.imag], [0, 0, 1]])
+
+
+def outline(transform: np.ndarray, size: complex) -> Outline:
+    """Where the corners of a rectangle at the origin fall, to the nearest pixel."""
+    return tuple((round(corner.real), round(corner.imag)) for corner in moved(transform, corners(size)).tolist())
+
+
+def visible_box(transform: np.ndarray, size: complex, frame: tuple[int, int]) -> Box | None:
+    """Around the part of that rectangle that falls in a frame of that width and height, if any."""
+    polygon = moved(transform, corners(size))
+    # Sutherland and Hodgman's clipping: cut by each side of the frame, given as a direction and how far it lies.
+    for outwards, limit in ((-1, 0), (1, frame[0]), (-1j, 0), (1j, frame[1])):
+        room = limit - (polygon / outwards).real
+        next_room, crossing = np.roll(room, -1), room * np.roll(room, -1) < 0
+        cuts = polygon + (np.roll(polygon, -1) - polygon) * room / np.where(crossing, room - next_room, 1)
+        polygon = np.stack([polygon, cuts], axis=1)[np.stack([room >= 0, crossing], axis=1)]
+    if not len(polygon):
+        return None
+    left, top, right, bottom = (round(end(axis)) for end in (min, max) for axis in (polygon.real, polygon.imag))
+    return (left, top, right - left, bottom - top) if right > left and bottom > top else None

@@ -69,7 +69,9 @@ def _pose_bins(query: QueryPoints, voters: np.ndarray, ids: np.ndarray) -> list[
     to_centre = (query.size / 2 - points.place) / points.frame
     frames = rows.frames(ids["scale"], ids["angle"])
     turns = frames / np.concatenate([points.frame, points.frame.conj()])[voters]
-    centres = (ids["x"] + ids["y"] * np.complex64(1j)) / 256 + np.concatenate([to_centre, to_centre.conj()])[voters] * frames
+    centres = (ids["x"] + ids["y"] * np.complex64(1j)) / 256 + np.concatenate([to_centre, to_centre.conj()])[
+        voters
+    ] * frames
     angles, octaves = np.angle(turns) * (TURN_BINS / (2 * np.pi)), np.log2(np.abs(turns)) / OCTAVES_A_BIN
     poses = []
     for shift in SHIFTS:

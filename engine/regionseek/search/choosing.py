@@ -25,6 +25,17 @@ class Choice(NamedTuple):
 
 def default_method(corpus: Corpus, anywhere: bool = False) -> tuple[str, list[str]]:
     """The best method that every image has the families for, with a note where only some have better ones."""
+    name, notes = _likeness_method(corpus)
+    if not anywhere or not corpus.is_switched_on("points"):
+        return name, notes
+    try:
+        corpus.family("points")
+    except RegionseekError as error:
+        return name, [*notes, f"searching without points, because {error}"]
+    return "combined", notes
+
+
+def _likeness_method(corpus: Corpus) -> tuple[str, list[str]]:
     if not corpus.is_switched_on("neural"):
         return "regions", []
     try:
@@ -36,6 +47,9 @@ def default_method(corpus: Corpus, anywhere: bool = False) -> tuple[str, list[st
 
 def method_named(corpus: Corpus, name: str) -> Method:
     """A line of the table or else, for an optional family on the grid that has none, that family alone."""
+    if name == "combined":
+        likeness = METHODS[_likeness_method(corpus)[0]]
+        return replace(METHODS[name], anywhere=likeness.anywhere + METHODS[name].anywhere)
     if name in METHODS:
         return METHODS[name]
     if name in OPTIONAL_FAMILIES and isinstance(family := corpus.family(name), GridFamily):
@@ -50,6 +64,8 @@ def choose_method(corpus: Corpus, options: SearchOptions) -> Choice:
         name = options.method.strip().lower()
     elif options.same:
         name = "points"
+    elif options.candidates or (options.weights and "points" not in parse_weights(options.weights)):
+        name, notes = _likeness_method(corpus)  # they were chosen for its terms
     else:
         name, notes = default_method(corpus, options.matches_anywhere)
     if options.same and name != "points":

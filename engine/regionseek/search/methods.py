@@ -90,6 +90,17 @@ METHODS = {
             Term("texture", "texture", "blocks", 0.1),
         ),
     ),
+    "points": Method(
+        "The very same thing, at any place, size and turn.",
+        anywhere=(Term("points", "points", "whole", 1),),
+        anywhere_matcher="points",
+    ),
+    # The terms of the best method for things that are alike come first; which that is depends on the index.
+    "combined": Method(
+        "The very same thing first, then things like it.",
+        anywhere=(Term("points", "points", "whole", 1),),
+        anywhere_matcher="combined",
+    ),
 }
 
 

@@ -11,6 +11,8 @@ from regionseek.search.options import SearchOptions
 MATCHERS = {
     "blocks": "BlockMatcher",
     "windows": "WindowMatcher",
+    "points": "PointMatcher",
+    "combined": "CombinedMatcher",
 }
 
 

@@ -1,0 +1,122 @@
+"""Is a boxed logo, a carton or a kind of thing found in other photos, and is the hit's box on it?"""
+
+import csv
+from collections import defaultdict
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from benchmarks.collection import DATA
+from quality_report.markdown import compose, table
+from quality_report.photo_sets import NEURAL, indexed
+from regionseek import Hit, Index
+from regionseek.boxes import Box
+from regionseek.search.methods import METHODS
+
+SETS = ("logos", "groceries", "scenes")
+TOP = 10
+LEAST_IOU = 0.5
+
+
+class PartQuery(NamedTuple):
+    path: Path
+    label: str
+    box: Box | None
+
+
+class PartSet(NamedTuple):
+    images: Path
+    queries: list[PartQuery]
+    truth: dict[str, dict[str, list[Box]]]  # by label and path, the known boxes
+
+
+class Score(NamedTuple):
+    mean_average_precision: float
+    boxes: float | None  # None where the set has no true boxes
+
+    def __str__(self) -> str:
+        return f"{self.mean_average_precision:.2f}" + ("" if self.boxes is None else f" / {self.boxes:.2f}")
+
+
+def _rows(path: Path) -> list[PartQuery]:
+    with path.open(newline="", encoding="utf-8") as file:
+        return [
+            PartQuery(
+                path.parent / row["image"], row["label"], tuple(int(row[key]) for key in "xywh") if row["x"] else None
+            )
+            for row in csv.DictReader(file)
+        ]
+
+
+@cache
+def part_set(name: str) -> PartSet:
+    truth = defaultdict(dict)
+    for path, label, box in _rows(DATA / name / "truth.csv"):
+        truth[label].setdefault(str(path), []).extend([box] if box else [])
+    return PartSet(DATA / name / "images", _rows(DATA / name / "queries.csv"), truth)
+
+
+def part_index(work: Path, name: str, neural: bool = False) -> Index:
+    """Always with points."""
+    return indexed(work, part_set(name).images, neural, f"{name}-neural" if neural else name)
+
+
+def overlap(first: Box, second: Box) -> float:
+    """Intersection over union."""
+    (corner, size), (other_corner, other_size) = np.reshape([first, second], (2, 2, 2))
+    shared = np.maximum(np.minimum(corner + size, other_corner + other_size) - np.maximum(corner, other_corner), 0)
+    return shared.prod() / (size.prod() + other_size.prod() - shared.prod())
+
+
+def average_precision(ranked_paths: list[str], query: PartQuery, parts: PartSet) -> float:
+    """An image that is not in the ranking is a miss."""
+    right = parts.truth[query.label].keys() - {str(query.path)}
+    ranks = np.flatnonzero([path in right for path in ranked_paths if path != str(query.path)]) + 1
+    return float(np.sum(np.arange(1, len(ranks) + 1) / ranks) / len(right))
+
+
+def boxes_on_target(hits: list[Hit], query: PartQuery, parts: PartSet) -> list[bool]:
+    """For each right hit that has true boxes."""
+    known = ((hit, parts.truth[query.label].get(hit.path)) for hit in hits)
+    return [bool(hit.box) and any(overlap(hit.box, box) >= LEAST_IOU for box in boxes) for hit, boxes in known if boxes]
+
+
+def score(index: Index, parts: PartSet, method: str | None = None) -> Score:
+    images = [(query.path, query.box) for query in parts.queries]
+    every = len(list(parts.images.iterdir()))
+    answers = index.search(images, every, method=method, anywhere=True, exclude_self=True).answers
+    precisions, on_target = [], []
+    for query, answer in zip(parts.queries, answers, strict=True):
+        precisions.append(average_precision([hit.path for hit in answer.hits], query, parts))
+        on_target += boxes_on_target(answer.hits[:TOP], query, parts)
+    return Score(float(np.mean(precisions)), float(np.mean(on_target)) if on_target else None)
+
+
+def section(work: Path) -> str:
+    runs = [
+        ("nothing", "`regions`, the default", False, "regions"),
+        ("`--points`", "`points`", False, "points"),
+        ("`--points`", "`combined`, the default", False, None),
+    ]
+    if NEURAL:
+        runs += [("`--neural`", f"`{name}`", True, name) for name in ("neural", "objects") if name in METHODS]
+        runs += [("`--neural --points`", "`combined`, the default", True, None)]
+    rows = [
+        [switches, title, *(score(part_index(work, name, neural), part_set(name), method) for name in SETS)]
+        for switches, title, neural, method in runs
+    ]
+    logos, groceries, scenes = (len(part_set(name).queries) for name in SETS)
+    return compose(
+        "## Finding a part in other photos",
+        f"""Each cell is mAP / boxes. The latter is, of the right hits in a top {TOP} that have true boxes, the share
+        whose box overlaps one with an IoU of {LEAST_IOU} or more. The query's own photo is left out. The sets are
+        subsets saved again as JPEG, so the figures do not compare with published ones.""",
+        table(["ingested with", "method", *SETS], rows),
+        f"""**logos**: {logos} boxes in photos from FlickrLogos-27, by Yannis Kalantidis, Lluis Garcia Pueyo, Michele
+        Trevisiol, Roelof van Zwol and Yannis Avrithis. **groceries**: {groceries} catalogue shots of cartons, many
+        nearly alike, against shop photos, by Marcus Klasson, Cheng Zhang and Hedvig Kjellström. **scenes**: {scenes}
+        boxes on kinds of thing in rooms and streets of ADE20K, by Bolei Zhou and colleagues. The settings of the
+        points were chosen on these three.""",
+    )
