@@ -98,7 +98,7 @@ METHODS = {
     # The terms of the best method for things that are alike come first; which that is depends on the index.
     "combined": Method(
         "The very same thing first, then things like it.",
-        anywhere=(Term("points", "points", "whole", 1),),
+        anywhere=(Term("points", "points", "whole", 3),),
         anywhere_matcher="combined",
     ),
 }
