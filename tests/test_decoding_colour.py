@@ -11,6 +11,7 @@ from test_decoding_samples import camera_exif, difference, encode, in_named_spac
 TO_DISPLAY_P3 = [[0.8225, 0.1775, 0], [0.0332, 0.9668, 0], [0.0171, 0.0724, 0.9105]]
 TO_BT2020 = [[0.6274, 0.3293, 0.0433], [0.0691, 0.9195, 0.0114], [0.0164, 0.0880, 0.8956]]
 TO_ADOBE_RGB = [[0.7152, 0.2848, 0], [0, 1, 0], [0, 0.0412, 0.9588]]
+GREY = (102, 102, 102)
 
 
 def light_of(pixels, matrix):
@@ -96,20 +97,20 @@ def flattened(pixels, backdrop):
 
 
 @pytest.mark.parametrize("format", ["PNG", "WEBP", "TIFF", "AVIF", "HEIF", "JXL", "TGA", "GIF"])
-def test_white_artwork_lies_on_black(format):
+def test_white_artwork_lies_on_grey(format):
     logo = white_logo()
     if format == "GIF":  # has no partial transparency
         logo[..., 3] = np.where(logo[..., 3] > 0, 255, 0)
-    assert difference(decode(encode(logo, format)).pixels, flattened(logo, "black")).mean() < 3
+    assert difference(decode(encode(logo, format)).pixels, flattened(logo, GREY)).mean() < 3
 
 
 @pytest.mark.parametrize("logo", [white_logo(opacity=90), white_logo(colour=(245, 245, 240)), white_logo(2400, 1200)])
 def test_faint_off_white_and_large_artwork_too(logo):
-    assert difference(decode(encode(logo, "PNG")).pixels, decode(flattened(logo, "black")).pixels).max() <= 1
+    assert difference(decode(encode(logo, "PNG")).pixels, decode(flattened(logo, GREY)).pixels).max() <= 1
 
 
 def test_photoshops_transparency():
-    for colour, backdrop in ((255, 255, 255), "black"), ((200, 30, 30), "white"):
+    for colour, backdrop in ((255, 255, 255), GREY), ((200, 30, 30), "white"):
         logo = white_logo(colour=colour)
         data = photoshop(np.dstack([flattened(logo, "white"), logo[..., 3]]), layer_count=-1)
         assert difference(decode(data).pixels, flattened(logo, backdrop)).max() <= 1
@@ -117,7 +118,7 @@ def test_photoshops_transparency():
 
 def test_every_box_has_the_backdrop_of_the_whole():
     logo = white_logo()
-    assert decode(logo, box=(150, 0, 50, 50)).pixels.max() == 0
+    assert decode(logo, box=(150, 0, 50, 50)).pixels.max() == GREY[0]
     logo[10:60, 150:] = 200, 0, 0, 255
     assert decode(logo, box=(0, 0, 120, 120)).pixels.min() == 255
 

@@ -13,10 +13,10 @@ from regionseek.imaging import decode
 from test_decoding_samples import FORMATS, area_weights, difference, encode, tiff
 
 PHOTOS = sorted((Path(__file__).parent.parent / "data/photos").glob("*/*.jpg"))
-# Mean error in levels of 255. Our filter is the exact mean over an area, as is the reference's; a reduced JPEG
-# also has its box rounded to whole reduced pixels, and its colour decoded at the reduced size.
+# Mean error in levels of 255, which is that of rounding: we and the reference both take exact means over areas.
 MOST_ERROR = 0.6
-MOST_ERROR_OF_REDUCED_JPEG = 3.0
+# A reduced JPEG has its edges rounded to whole reduced pixels, so it may also be off by this much of a pixel.
+MOST_SHIFT = 0.5
 QUICKLY = {"AVIF": {"speed": 10}, "WEBP": {"method": 0}, "JXL": {"effort": 1}, "PNG": {"compress_level": 1}}
 QUICKLY["HEIF"] = {"enc_params": {"preset": "ultrafast"}}
 
@@ -81,6 +81,8 @@ def test_our_pixels_agree_with_a_full_decode(format):
             x, y, w, h = box or (0, 0, width, height)
             assert (picture.width, picture.height) == (width, height)
             assert max(picture.pixels.shape[:2]) == min(384, max(w, h))
-            error = difference(picture.pixels, area_means(full[y : y + h, x : x + w], *picture.pixels.shape[:2]))
-            reduced = format == "JPEG" and max(w, h) >= 768
-            assert error.mean() < (MOST_ERROR_OF_REDUCED_JPEG if reduced else MOST_ERROR), (width, height, box)
+            expected = area_means(full[y : y + h, x : x + w], *picture.pixels.shape[:2])
+            allowed = MOST_ERROR
+            if format == "JPEG" and max(w, h) >= 768:
+                allowed += MOST_SHIFT * difference(expected[1:, 1:], expected[:-1, :-1]).mean()
+            assert difference(picture.pixels, expected).mean() < allowed, (width, height, box)

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from .colour import ColourSpace
-from .transparency import is_white_artwork, on_black, on_white
+from .transparency import is_white_artwork, on_grey, on_white
 
 _ARRAY_MODES = frozenset({"L", "LA", "RGB", "RGBA", "CMYK", "I", "F", "I;16", "I;16L", "I;16B", "I;16N"})
 _OVERVIEW_SIDE = 256
@@ -50,7 +50,7 @@ class Raster:
         part = self.rectangle(left, top, right, bottom)
         if part.ndim == 3 and part.shape[2] in (2, 4) and not self.cmyk:
             # Done before any averaging, or the colour hidden under transparent pixels would bleed into others.
-            part = (on_black if self._is_white_artwork else on_white)(part, self.premultiplied)
+            part = (on_grey if self._is_white_artwork else on_white)(part, self.premultiplied)
         return part[..., 0] if part.ndim == 3 and part.shape[2] == 1 else part
 
     @cached_property

@@ -5,6 +5,8 @@ Each function takes HxWxC samples whose last channel is alpha: unsigned integers
 
 import numpy as np
 
+# On black, a white logo would have the very colours of its black twin on white.
+_GREY = 0.4
 _NEARLY_WHITE = 0.92
 _SOLID = 0.9  # of the highest alpha: a watermark is faint all over
 _MOST_VISIBLE_SHARE = 0.005
@@ -33,9 +35,10 @@ def on_white(samples: np.ndarray, premultiplied: bool) -> np.ndarray:
     return full - _times_alpha(full - colour, alpha)
 
 
-def on_black(samples: np.ndarray, premultiplied: bool) -> np.ndarray:
-    colour, alpha = samples[..., :-1], samples[..., -1:]
-    return np.minimum(colour, alpha) if premultiplied else _times_alpha(colour, alpha)
+def on_grey(samples: np.ndarray, premultiplied: bool) -> np.ndarray:
+    colour, alpha, full = samples[..., :-1], samples[..., -1:], _full_scale(samples)
+    artwork = np.minimum(colour, alpha) if premultiplied else _times_alpha(colour, alpha)
+    return artwork + ((full - alpha) * _GREY).astype(samples.dtype)
 
 
 def _times_alpha(values: np.ndarray, alpha: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from ..failures import cut_off
 
 END_MARKER = b"\xff\xd9"
 _MOST_LOST_SHARE = 0.03
-_PADDED_PIXELS = (128, (128, 128, 128))
+_PADDED_PIXELS = (128, (128, 128, 128), (127, 127, 127, 127), (128, 128, 128, 127))  # grey, RGB, CMYK and YCCK
 # Data that continues any scan, whichever restart marker it may be waiting for.
 _FILLER = b"".join(b"\x5a" * 64 + bytes([0xFF, restart]) for restart in range(0xD0, 0xD8))
 
