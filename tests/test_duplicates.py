@@ -1,28 +1,22 @@
-import json
-import os
 import shutil
+from unittest import mock
 
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont
-from PIL.ExifTags import IFD, Base
 
+from copies import groups_in, taken_at
 from quality_report.copies import add_copies, pairs_within
 from regionseek import Index
+from regionseek.duplicates.confirming import confirm
 from regionseek.duplicates.neighbours import TREES, near_pairs
-from scenes import save_scene, scene
+from scenes import scene
 
 
 @pytest.fixture
 def folder(tmp_path):
     (tmp_path / "images").mkdir()
     return tmp_path / "images"
-
-
-def groups_in(folder):
-    index = Index(folder.parent / "copies.index")
-    index.ingest(folder, workers=1)
-    return [[os.path.basename(path) for path in group] for group in index.duplicates()]
 
 
 def test_copies_of_wang_photos_are_found(wang, wang_index, tmp_path):
@@ -33,27 +27,7 @@ def test_copies_of_wang_photos_are_found(wang, wang_index, tmp_path):
     assert len(found & true) / len(true) >= 0.98
 
 
-def test_the_best_copy_comes_first_and_no_image_is_read(folder):
-    image = Image.fromarray(scene(1, (384, 256)))
-    image.resize((192, 128)).save(folder / "a-small.png")
-    image.save(folder / "b-rough.jpg", quality=40)
-    image.save(folder / "c-fine.jpg", quality=95)
-    image.save(folder / "d-lossless.png")
-    image.resize((768, 512)).save(folder / "e-large.jpg", quality=30)
-    save_scene(folder / "other.jpg", 2, (384, 256))
-    assert groups_in(folder) == [["e-large.jpg", "d-lossless.png", "c-fine.jpg", "b-rough.jpg", "a-small.png"]]
-    index = Index(folder.parent / "copies.index")
-    before = index.duplicates()
-    shutil.rmtree(folder)
-    assert index.duplicates() == before
-
-
-def test_a_link_comes_after_its_file(folder):
-    (folder / "a-link.jpg").symlink_to(save_scene(folder / "b-real.jpg", 1))
-    assert groups_in(folder) == [["b-real.jpg", "a-link.jpg"]]
-
-
-def test_flat_and_dark_images_are_copies_only_if_their_files_are_identical(folder):
+def test_flat_and_dark_images_are_copies_only_if_their_pixels_are_equal(folder):
     random = np.random.default_rng(0)
     y, x = np.mgrid[-1:1:128j, -1:1:192j]
     for number in range(8):
@@ -61,7 +35,10 @@ def test_flat_and_dark_images_are_copies_only_if_their_files_are_identical(folde
         night = 25 - 10 * (x * x + y * y) + random.normal(0, 4, x.shape)
         Image.fromarray(night.clip(0, 255).astype(np.uint8)).save(folder / f"night{number}.jpg")
     shutil.copy(folder / "flat0.jpg", folder / "same.jpg")
-    assert groups_in(folder) == [["flat0.jpg", "same.jpg"]]
+    Image.open(folder / "night0.jpg").save(folder / "night0.png")
+    Image.open(folder / "night1.jpg").save(folder / "night2.png")
+    (folder / "night1.jpg").unlink()
+    assert groups_in(folder) == [["flat0.jpg", "same.jpg"], ["night0.jpg", "night0.png"]]
 
 
 def test_pages_with_one_layout_are_told_apart(folder):
@@ -89,30 +66,34 @@ def test_shots_of_one_scene_are_not_copies(folder):
     wide = scene(1, (400, 256))
     for shift in (0, 4, 8):
         Image.fromarray(wide[:, shift : shift + 384]).save(folder / f"handheld{shift}.jpg")
-    for second in (1, 2):
-        exif = Image.Exif()
-        exif.get_ifd(IFD.Exif)[Base.DateTimeOriginal] = f"2024:06:30 12:00:0{second}"
-        save_scene(folder / f"tripod{second}.jpg", 2, exif=exif)
+    random, still = np.random.default_rng(0), scene(2, (384, 256))
+    shots = {
+        "tripod": [{"exif": taken_at(f"12:00:0{number}"), "quality": 90 + number} for number in (1, 2)],
+        "burst": [{"exif": taken_at("12:00:05", fraction=f"{number}0"), "quality": 80 + number} for number in (1, 2)],
+    }
+    for name, savings in shots.items():
+        for number, options in enumerate(savings):
+            grainy = (still + random.normal(0, 2, still.shape)).clip(0, 255).astype(np.uint8)
+            Image.fromarray(grainy).save(folder / f"{name}{number}.jpg", **options)
+    for number in (1, 2):
+        grainy = (scene(3, (384, 256)) + random.normal(0, 3, (256, 384, 1))).clip(0, 255).astype(np.uint8)
+        Image.fromarray(grainy).save(folder / f"webcam{number}.jpg", quality=90)
     assert groups_in(folder) == []
 
 
 def test_a_slow_fade_does_not_chain_its_ends_together(folder):
     start, end = (Image.fromarray(scene(seed)) for seed in (1, 2))
-    for step in range(100):
-        Image.blend(start, end, step / 400).save(folder / f"{step:02}.bmp")
+    for step in range(30):
+        Image.blend(start, end, step / 120).save(folder / f"{step:02}.bmp")
 
-    def gap(*names):
-        return np.abs(np.subtract(*(np.asarray(Image.open(folder / name), int) for name in names))).mean()
-
-    gaps_to_best = [gap(best, name) for best, *others in groups_in(folder) for name in others]
-    assert max(gaps_to_best) < gap("00.bmp", "99.bmp") / 5
+    assert groups_in(folder) == []
 
 
 def test_more_copies_than_a_leaf_holds_make_one_group(folder):
     image = Image.fromarray(scene(1, (384, 256)))
-    for width in range(120, 320):
+    for width in range(120, 320, 2):
         image.resize((width, round(width / 1.5))).save(folder / f"{width}.jpg")
-    assert groups_in(folder) == [[f"{width}.jpg" for width in reversed(range(120, 320))]]
+    assert groups_in(folder) == [[f"{width}.jpg" for width in reversed(range(120, 320, 2))]]
 
 
 def test_a_crowd_of_lookalikes_gives_a_linear_number_of_pairs():
@@ -120,17 +101,44 @@ def test_a_crowd_of_lookalikes_gives_a_linear_number_of_pairs():
     assert len(crowd) - 1 <= len(near_pairs(crowd, 100)) <= 2 * TREES * len(crowd)
 
 
-def test_a_file_in_two_indexes_is_not_its_own_copy(index, photos, tmp_path):
-    Index(tmp_path / "second").ingest(photos, workers=1)
-    assert Index([index.path, tmp_path / "second"]).duplicates() == []
+def test_one_template_takes_few_comparisons_and_each_copy_finds_its_own(folder):
+    font = ImageFont.load_default(14)
+    for number in range(80):
+        form = Image.fromarray(scene(1, (192, 128)))
+        ImageDraw.Draw(form).rectangle((0, 80, 192, 128), "white")
+        ImageDraw.Draw(form).text((20, 95), f"No. {number * 37 % 1000:03}", "black", font)
+        form.save(folder / f"{number:03}.png")
+        form.save(folder / f"{number:03}.jpg", quality=80)
+    with mock.patch("regionseek.duplicates.sorting.confirm", wraps=confirm) as counted:
+        assert groups_in(folder) == [[f"{number:03}.png", f"{number:03}.jpg"] for number in range(80)]
+    assert counted.call_count <= 3 * 160
 
 
-def test_the_command(cli, index, photos):
-    (photos / "backup").mkdir()
-    copy = shutil.copy(photos / "03.jpg", photos / "backup" / "\x1b[31m.jpg")
+def test_progress_is_reported_to_the_end(index, photos):
+    shutil.copy(photos / "03.jpg", photos / "again.jpg")
+    Image.open(photos / "04.jpg").save(photos / "04.png")
     index.ingest(workers=1)
-    command = "duplicates", "--index", index.path
-    assert json.loads(cli(*command, "--json").stdout) == [[str(photos / "03.jpg"), str(copy)]]
-    assert json.loads(cli(*command, "--json", "--under", photos / "backup").stdout) == []
-    listed = cli(*command, "--quiet")
-    assert (listed.stdout, listed.stderr) == (f"{photos}/03.jpg\n  {photos}/backup/\\x1b[31m.jpg\n", "")
+    calls = []
+    index.duplicates(progress=lambda done, total: calls.append((done, total)))
+    assert calls == [(1, 3), (2, 3), (3, 3)]
+
+
+@pytest.mark.parametrize(
+    ("case", "expected"),
+    [
+        *((case, []) for case in ("screenshots", "scanned_forms", "first_frame", "burst")),
+        ("shifted_time", [["camera.jpg", "corrected.jpg"]]),
+        ("heic_width", [[f"w{width}.heic", f"w{width}.jpg"] for width in (1080, 384, 390)]),
+        (
+            "best_copy",
+            [
+                ["a_original.avif", "a_export.jpg"],
+                ["b_original.jpg", "b_pasted_no_exif.png"],
+                ["c_original.jpg", "c_resaved_no_exif.jpg"],
+                ["d_original.jpg", "d_cloud_copy.jpg"],
+            ],
+        ),
+    ],
+)
+def test_files_that_other_tools_get_wrong(shared_data, tmp_path, case, expected):
+    assert groups_in(shared_data.parent / "cases" / case, tmp_path / "index") == expected

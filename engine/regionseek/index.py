@@ -26,6 +26,7 @@ from regionseek.search.searcher import Searcher
 from regionseek.store.snapshot import Reader, Snapshot
 
 if TYPE_CHECKING:
+    from regionseek.duplicates import Duplicates, DuplicatesKeywords
     from regionseek.evaluation import Evaluation, EvaluationKeywords
     from regionseek.explanation import Explanation
     from regionseek.ingest.options import IngestReport
@@ -132,14 +133,22 @@ class Index:
 
         return evaluate(self._snapshots(), EvaluationOptions(**options))
 
-    def duplicates(self, under: PathLike | Sequence[PathLike] | None = None) -> list[list[str]]:
-        """Groups of identical, resized and recompressed copies, the best copy first. Nothing is deleted."""
+    def duplicates(
+        self, under: PathLike | Sequence[PathLike] | None = None, **options: Unpack[DuplicatesKeywords]
+    ) -> list[list[str]]:
+        """Groups of paths of identical, resized and recompressed copies, the one to keep first. Nothing is deleted.
+
+        Takes the fields of `DuplicatesKeywords`.
+        """
+        return self.find_duplicates(under, **options).paths()
+
+    def find_duplicates(
+        self, under: PathLike | Sequence[PathLike] | None = None, **options: Unpack[DuplicatesKeywords]
+    ) -> Duplicates:
+        """As `duplicates`, with each member's relation, size and date, and the files that were left out."""
         from regionseek.duplicates import find_duplicates
 
-        corpus = self._corpus(under)
-        for snapshot in corpus.snapshots:
-            snapshot.require_no_gaps()
-        return find_duplicates(corpus)
+        return find_duplicates(self._corpus(under), **options)
 
     def image(self, content_id: str) -> images.IndexedImage:
         """The paths and size of the image with a content id."""

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks import extras, ingesting, searching
+from benchmarks import copies, extras, ingesting, searching
 from benchmarks.collection import DATA, REPOSITORY
 from benchmarks.measuring import CORES, Row
 
@@ -23,6 +23,7 @@ TABLES = {
     "Ingest": (ingesting.build, ingesting.small_jpegs, ingesting.large_files, ingesting.refresh, ingesting.upkeep),
     "Warm search": (searching.warm, searching.modes, searching.batches, searching.after_small_ingests),
     "Commands in a new process": (searching.new_process, searching.other_commands),
+    "Copies": (copies.strict_copies,),
     "Extras": (extras.neural_ingest, extras.neural_search, extras.server, extras.cluster),
 }
 SECTIONS = {section.__name__: section for sections in TABLES.values() for section in sections}

@@ -11,13 +11,20 @@ from PIL import Image, ImageOps
 
 from benchmarks.collection import DATA
 from quality_report.markdown import compose, table
+from quality_report.pages import A4, SCREEN, Saving, page
 from regionseek import Index
 
 COPIED = 200
 # (photo set, seed). The thresholds were chosen on Wang, so the other sets are the fairer test.
-TRIALS = (("wang", 0), ("wang", 1), ("caltech101", 0), ("camera", 0))
+TRIALS = (("wang", 0), ("wang", 1), ("caltech101", 0), ("camera", 0), ("scenes/images", 0))
 HASHES = {"phash": imagehash.phash, "dhash": imagehash.dhash}
 HASH_BITS = (0, 4, 8)
+
+# (size, type size in pixels, contrast in grey levels)
+PAGES = ((SCREEN, 16, 255), (SCREEN, 12, 120), (SCREEN, 11, 60), (A4, 42, 255), (A4, 25, 60))
+DIGITS = "8635"
+FULL_SIZE = (Saving("PNG"), Saving("JPEG", 90), Saving("JPEG", 60), Saving("WEBP", 80))
+HALF_SIZE = (Saving("PNG", scale=0.5), Saving("JPEG", 75, 0.5), Saving("WEBP", 80, 0.5))
 
 Pairs = set[frozenset[str]]
 
@@ -27,6 +34,11 @@ full size as JPEG of quality 50, and PNG. A photo and its copies make six true p
 false, even where a set holds copies of its own. A cell is pair precision / pair recall. `duplicates` is scored on all
 pairs within its groups. `imagehash` compares every pair of 64-bit hashes and accepts those that differ in at most the
 given number of bits. The thresholds of `duplicates` were chosen on Wang and on made-up pages and dark frames."""
+
+PAGE_METHOD = f"""\
+Each made-up page comes in {len(DIGITS)} versions that differ in one digit, and each version is saved as
+{", ".join(map(str, FULL_SIZE + HALF_SIZE))}. A cell gives the false pairs, and the recall of the true ones. In the last
+column each version is there in one form only, so no pair is true."""
 
 
 def add_copies(photos: list[Path], folder: Path, seed: int) -> list[list[str]]:
@@ -67,7 +79,7 @@ def _hash_pairs(paths: list[Path]) -> dict[str, Pairs]:
 
 
 def _trial(work: Path, name: str, seed: int) -> dict[str, str]:
-    folder = work.resolve() / f"copies-{name}-{seed}"
+    folder = work.resolve() / f"copies-{Path(name).parts[0]}-{seed}"
     shutil.rmtree(folder, ignore_errors=True)
     photos = sorted(path for path in (DATA / name).rglob("*") if path.suffix.lower() == ".jpg")
     true = pairs_within(add_copies(photos, folder / "copies", seed))
@@ -81,8 +93,41 @@ def _trial(work: Path, name: str, seed: int) -> dict[str, str]:
     }
 
 
+def _page_groups(folder: Path, files: dict[str, bytes]) -> Pairs:
+    shutil.rmtree(folder, ignore_errors=True)
+    (folder / "images").mkdir(parents=True)
+    for name, data in files.items():
+        (folder / "images" / name).write_bytes(data)
+    index = Index(folder / "index")
+    index.ingest(folder / "images")
+    return pairs_within([Path(path).name for path in group] for group in index.duplicates())
+
+
+def _page_row(work: Path, size: tuple[int, int], type_size: int, contrast: int) -> list[str]:
+    versions = {digit: page(size, digit, type_size, contrast) for digit in DIGITS}
+    savings = FULL_SIZE + HALF_SIZE
+    saved = {(digit, saving): saving.of(image) for digit, image in versions.items() for saving in savings}
+
+    def cell(chosen: list[tuple[str, Saving]]) -> str:
+        files = {f"{digit}-{saving.name}": saved[digit, saving] for digit, saving in chosen}
+        true = pairs_within([name for name in files if name[0] == digit] for digit in DIGITS)
+        found = _page_groups(work.resolve() / "pages", files)
+        return f"{len(found - true)}" + (f" / {len(found & true) / len(true):.3f}" if true else "")
+
+    mixes = (savings, FULL_SIZE[1:], savings[1:])
+    cells = [cell([(digit, saving) for digit in DIGITS for saving in mix]) for mix in mixes]
+    alone = cell(list(zip(DIGITS, (FULL_SIZE[1], FULL_SIZE[3], *HALF_SIZE[1:]), strict=True)))
+    return [f"{size[0]}x{size[1]}, {type_size}-pixel type, contrast {contrast}", *cells, alone]
+
+
+def pages_table(work: Path) -> str:
+    header = ["page", "all forms", "lossy, full size", "all but the full-size PNG", "one form each"]
+    return table(header, [_page_row(work, *kind) for kind in PAGES])
+
+
 def section(work: Path) -> str:
-    columns = {f"{name}, seed {seed}": _trial(work, name, seed) for name, seed in TRIALS}
+    columns = {f"{Path(name).parts[0]}, seed {seed}": _trial(work, name, seed) for name, seed in TRIALS}
     finders = next(iter(columns.values()))
     rows = [[finder, *(column[finder] for column in columns.values())] for finder in finders]
-    return compose("## Finding copies", table(["finder", *columns], rows), METHOD)
+    photos = table(["finder", *columns], rows)
+    return compose("## Finding copies", photos, METHOD, "### One changed digit", pages_table(work), PAGE_METHOD)

@@ -44,7 +44,7 @@ class Corpus:
     def __init__(self, snapshots: Sequence[Snapshot], filters: Filters) -> None:
         self.snapshots = snapshots
         self.max_pixels = max(MAX_PIXELS, *(snapshot.manifest.max_pixels or 0 for snapshot in snapshots))
-        self._under = under = tuple(place for folder in path_list(filters.under) for place in self._places(folder))
+        self._under = under = tuple(place for folder in path_list(filters.under) for place in self.places(folder))
         self.views: list[SegmentView] = []
         self.undated = 0  # contents that pass all filters but those on dates, for want of one
         # An empty list of folders is nowhere, so that a script whose list came out empty does not search everything.
@@ -71,7 +71,8 @@ class Corpus:
             self.snapshots[0].require_images()
         return self
 
-    def _places(self, folder: PathLike) -> list[str]:
+    def places(self, folder: PathLike) -> list[str]:
+        """How the indexes may spell a folder. Raises InvalidOption if they cannot hold it."""
         roots = [root.path for snapshot in self.snapshots for root in snapshot.manifest.roots]
         spelt = spellings(folder, roots)
         places = [place for place in spelt if any(contains(root, place) or contains(place, root) for root in roots)]

@@ -68,9 +68,10 @@ def box_mark(box: Box, width: int, height: int, kind: str = "rs-box") -> str:
     return f'<div class="{kind}" style="{place}"></div>'
 
 
-def outline_mark(outline: Outline, width: int, height: int) -> str:
+def outline_mark(outline: Outline, width: int, height: int, shaded: bool = True) -> str:
     corners = " ".join(f"{x},{y}" for x, y in outline)
+    shade = f'<path d="M0,0H{width}V{height}H0zM{corners}z"/>' if shaded else ""
     return (
         f'<svg class="rs-outline" viewBox="0 0 {width} {height}" preserveAspectRatio="none">'
-        f'<path d="M0,0H{width}V{height}H0zM{corners}z"/><polygon points="{corners}"/></svg>'
+        f'{shade}<polygon points="{corners}"/></svg>'
     )
