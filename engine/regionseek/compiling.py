@@ -4,7 +4,12 @@ import logging
 from collections.abc import Callable
 from typing import Any
 
-from numba import njit
+from llvmlite import ir
+from numba import njit, types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+CACHE_LINE = 64
 
 log = logging.getLogger(__name__)
 
@@ -20,3 +25,22 @@ def compiled(signature: Any, **options: Any) -> Callable[[Callable[..., Any]], A
             return njit(signature, nogil=True, **options)(function)
 
     return compile_function
+
+
+@intrinsic
+def _prefetch(typing_context: Any, address: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer, flag = cgutils.voidptr_t, ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [builder.inttoptr(arguments[0], pointer), flag(0), flag(3), flag(1)])
+        return context.get_dummy_value()
+
+    return types.void(address), generate
+
+
+@njit(inline="always")
+def prefetch_bytes(address: int, size: int) -> None:
+    """Start loading memory that the processor cannot guess will be read."""
+    for offset in range(0, size + CACHE_LINE - 1, CACHE_LINE):
+        _prefetch(address + offset)

@@ -9,6 +9,7 @@ from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
+from regionseek import warmup
 from regionseek.catalog import images
 from regionseek.catalog.corpus import Corpus
 from regionseek.catalog.filters import Filters
@@ -17,7 +18,6 @@ from regionseek.output import replacing
 from regionseek.parsing import parse_content_id, positive_integer
 from regionseek.paths import PathLike, path_list, resolve, resolve_all
 from regionseek.results import Batch, Results
-from regionseek.search import ranking
 from regionseek.search.batching import gather_queries
 from regionseek.search.choosing import default_method
 from regionseek.search.inputs import GivenImage, GivenImages, normalised
@@ -78,8 +78,8 @@ class Index:
         report = ingest(self.path, [path for group in paths for path in resolve_all(group)], settings)
         if settings.dry_run:
             return report
-        if report.images - report.added < ranking.BOUNDED_ROWS <= report.images:
-            ranking.compile_ahead()
+        if report.images - report.added < warmup.LARGE_INDEX <= report.images:
+            warmup.compile_ahead()
         return replace(report, default_method=default_method(Corpus(self._snapshots(), Filters()))[0])
 
     def search(

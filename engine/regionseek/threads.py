@@ -28,21 +28,22 @@ if hasattr(os, "register_at_fork"):  # a forked child inherits the pool but not 
     os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
-def run_all(tasks: Sequence[Callable[[], object]], parallel: bool) -> None:
-    """The caller works too, so it never waits behind other searches for a free thread."""
-    remaining = iter(tasks)
+def run_all(tasks: Sequence[Callable[[], Result]], parallel: bool) -> list[Result]:
+    """Their results, in order. The caller works too, so it never waits behind other searches for a free thread."""
+    if not parallel or len(tasks) < 2:
+        return [task() for task in tasks]
+    remaining, results = iter(enumerate(tasks)), {}
 
     def work() -> None:
-        for task in remaining:
-            task()
+        for position, task in remaining:
+            results[position] = task()
 
-    helpers = [
-        _pool().submit(work) for _ in range(min(core_count(), len(tasks)) - 1 if parallel and len(tasks) > 1 else 0)
-    ]
+    others = [_pool().submit(work) for _ in range(min(core_count(), len(tasks)) - 1)]
     work()
-    for helper in helpers:
-        if not helper.cancel():
-            helper.result()
+    for other in others:
+        if not other.cancel():
+            other.result()
+    return [results[position] for position in range(len(tasks))]
 
 
 def map_in_order(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:

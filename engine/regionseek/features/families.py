@@ -29,7 +29,7 @@ STANDARD_FAMILIES = (
     GridFamily("shape", "1", shape.DIMENSIONS, shape.edge_shape, sketch_size=32),
     GridFamily("channels", "1", 48, lambda frame: color.channel_histograms(frame.hsv_counts), local=True),
     GridFamily("moments", "1", 7, lambda frame: moments.hu_moments(frame.grey, frame.mask), dtype="float32", scale=1),
-    GridFamily("bands", "1", 768, lambda frame: color.band_histograms(frame.pixels)),
+    GridFamily("bands", "1", 768, lambda frame: color.band_histograms(frame.pixels), sketch_size=32),
 )
 
 

@@ -60,8 +60,8 @@ class GridFamily(FixedFeature):
             raise ValueError(f"the family {self.name} must hold uint8 or float32, not {self.dtype}")
         if self.dtype == "float32" and (self.local or self.sketch_size or self.zero or self.scale != 1):
             raise ValueError(f"the family {self.name} holds floats, which cannot be local, sketched, offset or scaled")
-        if not 0 <= self.sketch_size <= self.dimensions or self.sketch_size == 1:
-            raise ValueError(f"the sketches of the family {self.name} must have 2 to {self.dimensions} values, or none")
+        if not 0 <= self.sketch_size <= self.dimensions or self.sketch_size % 4:
+            raise ValueError(f"the sketches of the family {self.name} must be a multiple of 4, up to {self.dimensions}")
         if self.extract_part and not self.local:
             raise ValueError(f"the family {self.name} is not local, so it has no windows to match a part against")
 

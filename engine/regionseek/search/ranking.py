@@ -1,143 +1,169 @@
-"""Find the k nearest contents exactly, while scoring few of them."""
+"""Find the nearest contents exactly, while scoring few of them.
+
+FAISS nominates candidates, whose exact distances give a threshold. A sweep over the sketches gives every image a lower
+bound, and the images whose bound is within the threshold are scored too. No other image can be nearer.
+"""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
-from importlib import import_module
+from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 
+from regionseek import warmup
 from regionseek.catalog.corpus import SegmentView
+from regionseek.search.candidates import best_nominees, nominate
 from regionseek.search.comparison import Comparison, Scores
 from regionseek.search.hits import Stats
 from regionseek.search.matchers.base import Match, Wanted
 from regionseek.sketch.encoding import TILE
+from regionseek.sketch.layouts import best_layout
 from regionseek.threads import run_all
 
-BOUNDED_ROWS = 16_384  # below this, one scan is over before the compiled sweep has loaded
-NOMINATING_ROWS = 1024
-SWEEP_ROWS = 128 * TILE
-SCORE_ROWS = 4096
-FIRST_ROUND = 256
-ROUND_GROWTH = 16
-SAMPLE_STEP = 61
+CANDIDATES_A_HIT = 5
+LEAST_CANDIDATES = 100
+SWEEP_ROWS = 32_768  # in one task
+SCORE_ROWS = 2048  # in one task
+PARALLEL_ROWS = 16_384  # with fewer, waking a thread takes longer than it saves
+SWEPT_FOR_ONE_SCORED = 16  # rows that cost about the same
+ROUND_GROWTH = 12
 ROUNDING = 1e-5  # of the summed weights: covers adding up the bounds in float32
 
 
-def compile_ahead() -> None:
-    """Fill Numba's cache, so that the first search of a large index does not wait some seconds for the compiler."""
-    import_module("regionseek.sketch.sweeps")
-    import_module("regionseek.search.kernels")
+class Unscored(NamedTuple):
+    """Rows of one view that may still be among the nearest."""
+
+    view: SegmentView
+    rows: np.ndarray
+    bounds: np.ndarray
+
+    def where(self, mask: np.ndarray) -> "Unscored":
+        return Unscored(self.view, self.rows[mask], self.bounds[mask])
+
+
+def _joined_by_view(pieces: list[Unscored]) -> list[Unscored]:
+    joined = []
+    for view, group in groupby((piece for piece in pieces if len(piece.rows)), lambda piece: piece.view):
+        _, rows, bounds = zip(*group, strict=True)
+        joined.append(Unscored(view, np.concatenate(rows), np.concatenate(bounds)))
+    return joined
+
+
+class Scored(NamedTuple):
+    view: SegmentView
+    rows: np.ndarray
+    scores: Scores
+    nominated: bool
 
 
 class Ranking:
-    """The scored rows that may be among the k nearest. All that tie with the k-th are kept."""
+    """The scored rows that may be among the nearest. All that tie with the last one wanted are kept."""
 
-    def __init__(self, query: Comparison, wanted: Wanted, stats: Stats, parallel: bool) -> None:
-        self.threshold = wanted.max_distance
-        self._query = query
-        self._k = wanted.count
+    def __init__(self, comparison: Comparison, wanted: Wanted, stats: Stats, parallel: bool) -> None:
+        self._comparison = comparison
+        self._count = wanted.count
+        self._threshold = wanted.max_distance
         self._stats = stats
         self._parallel = parallel
-        self._nearest = np.empty(0)
-        self._kept: list[tuple[SegmentView, np.ndarray, Scores]] = []
+        self._nearest = np.empty(0)  # the lowest distances so far
+        self._kept: list[Scored] = []
         self._lock = threading.Lock()
 
-    def matches(self) -> list[Match]:
-        found: list[Match] = []
-        for view, rows, scores in self._kept:
-            rows, scores = self._within_threshold(rows, scores)
-            boxes = [None] * len(rows) if scores.boxes is None else list(map(tuple, scores.boxes.tolist()))
-            found += map(partial(Match, view), rows.tolist(), scores.total.tolist(), scores.terms.T.tolist(), boxes)
-        return found
+    def score_all(self, views: Sequence[SegmentView]) -> None:
+        self._score([(view, np.flatnonzero(view.allowed)) for view in views])
 
-    def score_all(self, parts: Sequence[SegmentView]) -> None:
-        self._score([(part, np.flatnonzero(part.allowed)) for part in parts])
-
-    def score_candidates(
-        self, parts: Sequence[SegmentView], count: int, first_rows: int | None = None
-    ) -> list[np.ndarray]:
+    def score_candidates(self, views: Sequence[SegmentView], count: int) -> list[np.ndarray]:
+        """Returns the rows of each view that were scored."""
+        layout = best_layout(self._comparison.probes, row_a_block=self._comparison.anywhere)
         with self._stats.timing("nominate"):
-            nominated = [
-                np.unique(self._query.nominate(part.segment, part.allowed[:first_rows], count)[0]) for part in parts
-            ]
+            tasks = [partial(nominate, self._comparison, layout, view, count) for view in views]
+            large = sum(view.segment.rows >= PARALLEL_ROWS for view in views) > 1
+            nominated = best_nominees(run_all(tasks, self._parallel and large), count)
         self._stats.nominated += sum(map(len, nominated))
-        self._score(list(zip(parts, nominated, strict=True)))
+        self._score(list(zip(views, nominated, strict=True)), nominated=True)
         return nominated
 
-    def search(self, parts: Sequence[SegmentView]) -> None:
-        """Nominate for a first threshold, bound every image, and score those that could still reach it."""
-        large = sum(part.segment.rows for part in parts) >= BOUNDED_ROWS
-        bounded = [part for part in parts if large and self._query.is_bounded(part.segment)]
-        self.score_all([part for part in parts if part not in bounded])
-        if not bounded:
-            return
-        parts = list(bounded)
-        nominated = self.score_candidates(parts[:1], min(self._k, FIRST_ROUND), NOMINATING_ROWS)[0]
-
+    def search(self, views: Sequence[SegmentView]) -> None:
+        warmup.expect(sum(view.segment.rows for view in views) * self._comparison.interpreted_bytes)
+        count = max(LEAST_CANDIDATES, CANDIDATES_A_HIT * self._count)
+        nominated = self.score_candidates(views, count)
         with self._stats.timing("bound"):
-            starts = np.cumsum([0, *(-(-part.segment.rows // TILE) * TILE for part in parts)])
-            bounds = np.empty(starts[-1], np.float32)
+            tasks = [task for view, rows in zip(views, nominated, strict=True) for task in self._sweeps(view, rows)]
+            large = sum(view.segment.rows for view in views) >= PARALLEL_ROWS
+            unscored = _joined_by_view(run_all(tasks, self._parallel and large))
+        self._score_in_rounds(unscored, first_round=2 * count)
 
-            def sweep(part: SegmentView, start: int, out: np.ndarray) -> None:
-                self._query.fill_bounds(part.segment, start, out)
-                allowed = part.allowed[start : start + len(out)]
-                # NaN compares false with every limit, the infinite one too.
-                out[len(allowed) :] = np.nan
-                if not allowed.all():
-                    out[: len(allowed)][~allowed] = np.nan
+    def matches(self) -> list[Match]:
+        found = []
+        for view, rows, scores, nominated in self._kept:
+            near = np.flatnonzero(scores.total <= self._threshold)
+            rows, scores = rows[near], scores.take(near)
+            boxes = [None] * len(rows) if scores.boxes is None else list(map(tuple, scores.boxes.tolist()))
+            for row, total, terms, box in zip(
+                rows.tolist(), scores.total.tolist(), scores.terms.T.tolist(), boxes, strict=True
+            ):
+                found.append(Match(view, row, total, terms, box, nominated=nominated))
+        return found
 
-            sweeps = [
-                partial(sweep, part, start, out[start : start + SWEEP_ROWS])
-                for part, out in zip(parts, np.split(bounds, starts[1:-1]), strict=True)
-                for start in range(0, len(out), SWEEP_ROWS)
-            ]
-            run_all(sweeps, self._parallel)
-            bounds[nominated] = np.nan
-        self._score_survivors(parts, starts, bounds)
+    @property
+    def _highest_bound(self) -> float:
+        return self._threshold + ROUNDING * sum(term.weight for term in self._comparison.terms)
 
-    def _score_survivors(self, parts: Sequence[SegmentView], starts: np.ndarray, bounds: np.ndarray) -> None:
-        """In growing rounds, lowest bounds first: each round lowers the threshold that the rest must reach."""
-        sample = np.sort(bounds[::SAMPLE_STEP])
-        margin = ROUNDING * sum(term.weight for term in self._query.terms)
-        wanted = max(FIRST_ROUND, 2 * self._k)
-        while True:
-            limit = self.threshold + margin
-            place = wanted // SAMPLE_STEP
-            last = not (2 * place < len(sample) and sample[2 * place] < limit)
-            chosen = np.flatnonzero(bounds <= (limit if last else sample[place]))
-            bounds[chosen] = np.nan
-            by_part = np.split(chosen, chosen.searchsorted(starts[1:-1]))
-            self._score([(part, rows - start) for part, rows, start in zip(parts, by_part, starts, strict=False)])
-            if last:
-                return
-            wanted *= ROUND_GROWTH
+    def _sweeps(self, view: SegmentView, scored_rows: np.ndarray) -> list[Callable[[], Unscored]]:
+        """Tasks that find the other rows of a view that may be within the threshold."""
+        rest, rows = view.allowed.copy(), view.segment.rows
+        rest[scored_rows] = False
+        left = view.count - len(scored_rows)
+        if not left:
+            return []
+        # A narrow filter leaves fewer rows to score than it is worth sweeping for.
+        sweep = self._comparison.sweep(view.segment) if left * SWEPT_FOR_ONE_SCORED > rows else None
+        if sweep is None:
+            return [lambda: Unscored(view, np.flatnonzero(rest), np.zeros(left, np.float32))]
+        limit, pieces = self._highest_bound, -(-rows // SWEEP_ROWS)
+        step = -(-rows // (pieces * TILE)) * TILE
 
-    def _score(self, work: list[tuple[SegmentView, np.ndarray]]) -> None:
+        def piece(start: int) -> Unscored:
+            return Unscored(view, *sweep(rest, start, min(start + step, rows), limit))
+
+        return [partial(piece, start) for start in range(0, rows, step)]
+
+    def _score_in_rounds(self, unscored: list[Unscored], first_round: int) -> None:
+        """While many are left, those with the lowest bounds go first: they may lower the threshold for the rest."""
+        size = first_round
+        while sum(len(group.rows) for group in unscored) > ROUND_GROWTH * size:
+            cut = np.partition(np.concatenate([group.bounds for group in unscored]), size)[size]
+            self._score([(group.view, group.rows[group.bounds <= cut]) for group in unscored])
+            limit = self._highest_bound
+            unscored = [group.where((group.bounds > cut) & (group.bounds <= limit)) for group in unscored]
+            size *= ROUND_GROWTH
+        self._score([(group.view, group.rows) for group in unscored])
+
+    def _score(self, work: list[tuple[SegmentView, np.ndarray]], nominated: bool = False) -> None:
+        count = sum(len(rows) for _, rows in work)
+        self._stats.scored += count
+        # Threads on small tasks would mostly wait for each other's hold on the GIL.
+        parallel = self._parallel and count > SCORE_ROWS // 2
+        step = min(SCORE_ROWS, -(-count // 2)) if parallel else SCORE_ROWS
         with self._stats.timing("score"):
             tasks = [
-                partial(self._offer, part, rows[start : start + SCORE_ROWS])
-                for part, rows in work
-                for start in range(0, len(rows), SCORE_ROWS)
+                partial(self._offer, view, rows[start : start + step], nominated)
+                for view, rows in work
+                for start in range(0, len(rows), step)
             ]
-            count = sum(len(rows) for _, rows in work)
-            self._stats.scored += count
-            # Threads on small tasks would mostly wait for each other's hold on the GIL.
-            run_all(tasks, self._parallel and count > SCORE_ROWS // 2)
+            run_all(tasks, parallel)
 
-    def _offer(self, part: SegmentView, rows: np.ndarray) -> None:
-        scores = self._query.score(part.segment, rows)
-        close = scores.total[scores.total <= self.threshold]
-        if len(close):
-            with self._lock:
-                self._nearest = np.concatenate([self._nearest, close])
-                if len(self._nearest) >= self._k:
-                    self._nearest = np.partition(self._nearest, self._k - 1)[: self._k]
-                    self.threshold = min(self.threshold, float(self._nearest[-1]))
-                rows, scores = self._within_threshold(rows, scores)
-                if len(rows):
-                    self._kept.append((part, rows, scores))
-
-    def _within_threshold(self, rows: np.ndarray, scores: Scores) -> tuple[np.ndarray, Scores]:
-        close = np.flatnonzero(scores.total <= self.threshold)
-        return rows[close], scores.take(close)
+    def _offer(self, view: SegmentView, rows: np.ndarray, nominated: bool) -> None:
+        scores = self._comparison.score(view.segment, rows)
+        near = np.flatnonzero(scores.total <= self._threshold)
+        if not len(near):
+            return
+        with self._lock:
+            self._nearest = np.concatenate([self._nearest, scores.total[near]])
+            if len(self._nearest) >= self._count:
+                self._nearest = np.partition(self._nearest, self._count - 1)[: self._count]
+                self._threshold = min(self._threshold, float(self._nearest[-1]))
+            near = near[scores.total[near] <= self._threshold]
+            self._kept.append(Scored(view, rows[near], scores.take(near), nominated))

@@ -1,25 +1,16 @@
-"""Exact integer sums over stored bytes. Being exact, they are the same whichever way they are computed.
+"""Exact integer sums over stored bytes. Being exact, they are the same whichever way they are computed."""
 
-Loading the compiled loops takes a third of a second, so NumPy serves until it has cost about as much.
-"""
-
-import sys
 from types import ModuleType
 
 import numpy as np
 
+from regionseek import warmup
 from regionseek.features.grid import WINDOW_BLOCKS, WINDOW_PAIRS
 from regionseek.search.methods import Metric
 
-INTERPRETED_BYTES = 100_000_000
-
-_interpreted = 0
-
 
 def _kernels(work: int) -> ModuleType | None:
-    global _interpreted
-    _interpreted += work
-    if _interpreted < INTERPRETED_BYTES and "regionseek.sketch.sweeps" not in sys.modules:
+    if not warmup.compiling_pays(work):
         return None
     from regionseek.search import kernels
 

@@ -2,49 +2,53 @@
 
 import numpy as np
 
-from regionseek.features.family import GridFamily
 from regionseek.sketch.encoding import TILE, project
+from regionseek.sketch.spaces import Space
+
+AXES_A_PASS = 4
+# Axes whose range is under this share of the widest add almost nothing to a bound, so a sweep does not read them.
+NARROW_AXIS = 0.125
 
 
 class Sketch:
-    """The sketches of one family and scope in one segment."""
+    """The sketches of one space in one segment."""
 
-    def __init__(self, family: GridFamily, record: np.ndarray) -> None:
-        self._family = family
-        self._codes = record["codes"]
+    def __init__(self, space: Space, record: np.ndarray) -> None:
+        self._space = space
+        self.codes = record["codes"]
         self._window_codes = record["window_codes"]
         self._window_step = record["window_step"]
         self._axes = record["axes"].astype(np.float64)
         self._low = record["low"]
         self._step = record["step"]
-        self._slack = float(record["slack"])
+        self.slack = float(record["slack"])
+        wide = np.flatnonzero(self._step[:-1] >= NARROW_AXIS * self._step[:-1].max())
+        # Any leading part of two sketches is no further apart than the whole of them.
+        self.swept_step = self._step[: -(-(int(wide[-1]) + 1) // AXES_A_PASS) * AXES_A_PASS]
 
-    def _of_query(self, vectors: np.ndarray, weight: float) -> np.ndarray:
-        sketches = project(np.subtract(vectors, self._family.zero, dtype=np.float64), self._axes)
-        if weight < 0:  # the lower end of a negative term comes from the upper end of the distance
-            sketches[:, -1] *= -1
-        return sketches
+    def offsets(self, vectors: np.ndarray) -> np.ndarray:
+        """The swept part of the sketches of stored vectors (n, dimensions), measured from code 0."""
+        sketches = project(self._space.values(vectors, np.float64), self._axes) - self._low
+        return sketches[:, : len(self.swept_step)].astype(np.float32)
 
     def add_distances(self, vectors: np.ndarray, slots: np.ndarray, weight: float, start: int, out: np.ndarray) -> None:
         """Add to `out` (tiles, TILE) at most weight * the mean distance of `vectors` to the same slots.
 
-        `start` is the row of out[0, 0], a multiple of TILE.
+        `start` is the row of out[0, 0], a multiple of TILE. This is the plain form of what `sift` starts with.
         """
-        from regionseek.sketch.sweeps import sweep_distances
-
-        offsets = (self._of_query(vectors, weight) - self._low).astype(np.float32)
-        factor = weight / (len(slots) * self._family.scale)
-        slack = np.copysign(self._slack, weight)
-        sweep_distances(self._codes, start // TILE, slots, offsets, self._step, slack, factor, out)
+        factor, step = weight / (len(slots) * self._space.family.scale), self.swept_step
+        for slot, offset in zip(slots, self.offsets(vectors), strict=True):
+            gaps = self.codes[slot, start // TILE :][: len(out), : len(step)] * step[:, None] - offset[:, None]
+            out += factor * np.maximum(np.sqrt(np.einsum("tai,tai->ti", gaps, gaps)) - self.slack, 0)
 
     def add_windows(self, vector: np.ndarray, windows: range, weight: float, start: int, out: np.ndarray) -> None:
         """Add to `out` (tiles, 36, TILE) at most weight * the distance between `vector` and these windows."""
         from regionseek.sketch.sweeps import sweep_windows
 
-        sketch = self._of_query(vector.reshape(1, -1), abs(weight))[0]
+        sketch = project(self._space.values(vector.reshape(1, -1), np.float64), self._axes)[0]
         direction = sketch / max(float(np.linalg.norm(sketch)), 1)
         # Projections add up over a window's blocks. Remainders do not, so each window has its own.
-        along = np.append(direction[:-1] * np.sign(weight), 0)
-        gains, constant = (along * self._step).astype(np.float32), along @ self._low + self._slack
-        stored = self._codes, self._window_codes, self._window_step
+        along = np.append(direction[:-1], 0)
+        gains, constant = (along * self._step).astype(np.float32), along @ self._low + self.slack
+        stored = self.codes, self._window_codes, self._window_step
         sweep_windows(*stored, start // TILE, np.array(windows), gains, constant, direction[-1] / 255, weight, out)

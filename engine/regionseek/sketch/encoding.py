@@ -2,25 +2,25 @@
 
 import numpy as np
 
-from regionseek.features.family import GridFamily
-from regionseek.features.grid import BLOCKS, WINDOW_PAIRS, WINDOWS
+from regionseek.features.grid import WINDOW_PAIRS, WINDOWS
+from regionseek.sketch.spaces import Space
 
 TILE = 256  # images stored side by side, so that a sweep handles them with vector instructions
-FIT_SAMPLE = 8192
+FITTED_VALUES = 2**21  # 8,192 histograms
 CHUNK = 1024
 # Share of a vector's length that covers float32 error, which the remainder's square root magnifies.
 FLOAT_SLACK = 0.002
 
 
-def layout(family: GridFamily, rows: int, slots: int) -> np.dtype:
+def record_type(space: Space, rows: int) -> np.dtype:
     """The sketch file is one record of this type."""
-    tiles, size, windows = -(-rows // TILE), family.sketch_size, len(WINDOWS) if slots == BLOCKS else 0
+    tiles, size, windows = -(-rows // TILE), space.sketch_size, len(WINDOWS) if space.has_windows else 0
     return np.dtype(
         [
-            ("codes", "u1", (slots, tiles, size, TILE)),  # a sketch value is low + step * code
+            ("codes", "u1", (space.slots, tiles, size, TILE)),  # a sketch value is low + step * code
             # A window's length is within [code, code + 1] * its step, and its remainder at most code / 255 of that.
             ("window_codes", "u1", (tiles, windows, 2, TILE)),
-            ("axes", "<f4", (family.dimensions, size - 1)),
+            ("axes", "<f4", (space.family.dimensions, size - 1)),
             ("low", "<f4", (size,)),
             ("step", "<f4", (size,)),
             ("window_step", "<f4", (windows,)),
@@ -36,26 +36,28 @@ def project(vectors: np.ndarray, axes: np.ndarray) -> np.ndarray:
     return np.column_stack([along, np.sqrt(np.maximum(remainder, 0))])
 
 
-def encode(family: GridFamily, vectors: np.ndarray) -> np.ndarray:
+def encode(space: Space, vectors: np.ndarray) -> np.ndarray:
     """The sketch record of stored vectors (rows, slots, dimensions)."""
     rows, slots, _ = vectors.shape
-    record = np.zeros((), layout(family, rows, slots))
-    record["axes"] = _fit_axes(family, vectors)
+    record = np.zeros((), record_type(space, rows))
+    record["axes"] = _fit_axes(space, vectors)
     chunks = [slice(start, start + CHUNK) for start in range(0, rows, CHUNK)]
 
-    sketches = np.empty((rows, slots, family.sketch_size), np.float32)
+    sketches = np.empty((rows, slots, space.sketch_size), np.float32)
     lengths = np.empty((rows, len(record["window_step"])), np.float32)
     remainders = np.empty(lengths.shape, np.uint8)
     for chunk in chunks:
-        values = _real_values(family, vectors[chunk])
-        sketches[chunk] = project(values.reshape(-1, family.dimensions), record["axes"]).reshape(len(values), slots, -1)
+        values = space.values(vectors[chunk])
+        sketches[chunk] = project(values.reshape(-1, space.family.dimensions), record["axes"]).reshape(
+            len(values), slots, -1
+        )
         if lengths.size:
             squared = _squared_window_lengths(values)
             outside = np.maximum(squared - _squared_window_lengths(sketches[chunk, :, :-1]), 0)
             lengths[chunk] = np.sqrt(squared)
             remainders[chunk] = np.ceil(255 * np.sqrt(outside / np.maximum(squared, 1))).clip(0, 255)
 
-    flat = sketches.reshape(-1, family.sketch_size)
+    flat = sketches.reshape(-1, space.sketch_size)
     low = record["low"] = flat.min(axis=0)
     step = record["step"] = np.maximum(flat.max(axis=0) - low, 1e-3) / 255
     record["window_step"] = np.maximum(lengths.max(axis=0), 1) / 255
@@ -70,16 +72,12 @@ def encode(family: GridFamily, vectors: np.ndarray) -> np.ndarray:
     return record
 
 
-def _real_values(family: GridFamily, stored: np.ndarray) -> np.ndarray:
-    return np.subtract(stored, family.zero, dtype=np.float32)
-
-
-def _fit_axes(family: GridFamily, vectors: np.ndarray) -> np.ndarray:
+def _fit_axes(space: Space, vectors: np.ndarray) -> np.ndarray:
     # Not centred, so that the same sketches also bound dot products, which windows need.
-    flat = vectors.reshape(-1, family.dimensions)
-    picks = np.random.default_rng(0).integers(len(flat), size=FIT_SAMPLE)
-    sample = _real_values(family, flat[picks])
-    return np.linalg.eigh((sample.T @ sample).astype(np.float64))[1][:, : -family.sketch_size : -1]
+    flat = vectors.reshape(-1, space.family.dimensions)
+    picks = np.random.default_rng(0).choice(len(flat), min(len(flat), FITTED_VALUES // flat.shape[1]), replace=False)
+    sample = space.values(flat[picks])
+    return np.linalg.eigh((sample.T @ sample).astype(np.float64))[1][:, : -space.sketch_size : -1]
 
 
 def _squared_window_lengths(blocks: np.ndarray) -> np.ndarray:

@@ -14,39 +14,6 @@ _OPTIONS = {"fastmath": True, "error_model": "numpy"}
 _COSINE_SLACK = 1e-5
 
 
-@compiled(void(_CODES, int64, int64[::1], float32[:, ::1], _FLOATS, float32, float32, float32[:, ::1]), **_OPTIONS)
-def sweep_distances(
-    codes: np.ndarray,
-    first_tile: int,
-    slots: np.ndarray,
-    offsets: np.ndarray,
-    step: np.ndarray,
-    slack: float,
-    factor: float,
-    out: np.ndarray,
-) -> None:
-    squares = np.empty(TILE, np.float32)
-    for slot in range(len(slots)):
-        query = offsets[slot]
-        for tile in range(len(out)):
-            values = codes[slots[slot], first_tile + tile]
-            squares[:] = 0
-            # Four axes a pass, so that the running sums are loaded and stored a quarter as often.
-            for axis in range(0, len(step), 4):
-                q0, q1, q2, q3 = query[axis], query[axis + 1], query[axis + 2], query[axis + 3]
-                s0, s1, s2, s3 = step[axis], step[axis + 1], step[axis + 2], step[axis + 3]
-                v0, v1, v2, v3 = values[axis], values[axis + 1], values[axis + 2], values[axis + 3]
-                for image in range(TILE):
-                    d0 = q0 - s0 * np.float32(v0[image])
-                    d1 = q1 - s1 * np.float32(v1[image])
-                    d2 = q2 - s2 * np.float32(v2[image])
-                    d3 = q3 - s3 * np.float32(v3[image])
-                    squares[image] += d0 * d0 + d1 * d1 + d2 * d2 + d3 * d3
-            bounds = out[tile]
-            for image in range(TILE):
-                bounds[image] += factor * max(np.sqrt(squares[image]) - slack, np.float32(0))
-
-
 @compiled(
     void(_CODES, _CODES, _FLOATS, int64, int64[::1], _FLOATS, float32, float32, float32, float32[:, :, ::1]), **_OPTIONS
 )
@@ -62,10 +29,9 @@ def sweep_windows(
     weight: float,
     out: np.ndarray,
 ) -> None:
-    """`gains` and `constant` turn a block's codes into an upper bound on sign(weight) * its projected dot product."""
+    """`gains` and `constant` turn a block's codes into an upper bound on its projected dot product."""
     dots = np.empty((BLOCKS, TILE), np.float32)
     total = np.empty(TILE, np.float32)
-    twice_sign = np.float32(2 if weight > 0 else -2)
     for tile in range(len(out)):
         for block in range(BLOCKS):
             values, dot = codes[block, first_tile + tile], dots[block]
@@ -90,5 +56,5 @@ def sweep_windows(
                 length = np.float32(lengths[image]) + (np.float32(0) if total[image] > 0 else np.float32(1))
                 along = total[image] / max(length * step, np.float32(1e-6))
                 cosine = min(along + remainder_gain * np.float32(remainders[image]), np.float32(1))
-                squared = np.float32(2) - twice_sign * (cosine + np.float32(_COSINE_SLACK))
+                squared = np.float32(2) - np.float32(2) * (cosine + np.float32(_COSINE_SLACK))
                 bounds[image] += weight * np.sqrt(max(squared, np.float32(0)))

@@ -7,6 +7,7 @@ that finds one missing or damaged makes it in memory, or does without.
 from collections.abc import Callable
 from functools import partial
 from typing import BinaryIO, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -14,9 +15,13 @@ from threadpoolctl import threadpool_limits
 from regionseek.features.family import SLOT_COUNT, Family, GridFamily, RaggedFamily, Scope
 from regionseek.points import inverted
 from regionseek.sketch.encoding import encode
+from regionseek.sketch.layouts import LAYOUTS, Layout
+from regionseek.sketch.rounding import write_nominator
+from regionseek.sketch.spaces import Space, sketch_kind
 from regionseek.store import flat_index
 from regionseek.store.segment_data import SegmentData
 
+NOMINATED_ROWS = 256  # a smaller segment nominates from the flat indexes of its vectors
 SKETCHED_ROWS = 1024  # a smaller segment is scanned about as fast as it is bounded
 
 
@@ -26,6 +31,7 @@ class Derived(NamedTuple):
     version: str  # changes whenever the file's content does
     write: Callable[..., object]  # called with the segment's data, the family and a binary file
     least_rows: int = 0  # a smaller segment gets no file
+    also_needs: tuple[str, ...] = ()  # further families that `write` reads
 
 
 def named(name: str) -> Callable[[Family], bool]:
@@ -36,8 +42,8 @@ def with_scope(scope: Scope) -> Callable[[Family], bool]:
     return lambda family: isinstance(family, GridFamily) and scope in family.scopes
 
 
-def sketched(scope: Scope) -> Callable[[Family], bool]:
-    return lambda family: isinstance(family, GridFamily) and scope in family.scopes and family.sketch_size > 0
+def sketched(scope: Scope, squared: bool) -> Callable[[Family], bool]:
+    return lambda family: isinstance(family, GridFamily) and Space(family, scope, squared).sketch_size > 0
 
 
 def _read_vectors(scope: Scope, segment: SegmentData, family: GridFamily, out: np.ndarray) -> None:
@@ -53,11 +59,34 @@ def _write_flat_index(scope: Scope, segment: SegmentData, family: GridFamily, fi
     flat_index.write_index(index, file)
 
 
-def _write_sketches(scope: Scope, segment: SegmentData, family: GridFamily, file: BinaryIO) -> None:
-    vectors = np.empty((segment.rows, SLOT_COUNT[scope], family.dimensions), family.dtype)
-    _read_vectors(scope, segment, family, vectors)
-    with threadpool_limits(1, "blas"):  # its threads spin, and slow to a crawl while workers have the cores
-        file.write(encode(family, vectors).reshape(1).view(np.uint8).data)
+# Nominators are made from sketches, which are kept for as long as their segment is being worked on.
+_encoded: WeakKeyDictionary[SegmentData, dict[Space, np.ndarray]] = WeakKeyDictionary()
+
+
+def _sketches(segment: SegmentData, space: Space) -> np.ndarray:
+    encoded = _encoded.setdefault(segment, {})
+    if space not in encoded:
+        vectors = np.empty((segment.rows, space.slots, space.family.dimensions), space.family.dtype)
+        _read_vectors(space.scope, segment, space.family, vectors)
+        with threadpool_limits(1, "blas"):  # its threads spin, and slow to a crawl while workers have the cores
+            encoded[space] = encode(space, vectors)
+    return encoded[space]
+
+
+def _sketch_line(scope: Scope, squared: bool) -> Derived:
+    def write(segment: SegmentData, family: GridFamily, file: BinaryIO) -> None:
+        file.write(_sketches(segment, Space(family, scope, squared)).reshape(1).view(np.uint8).data)
+
+    return Derived(sketch_kind(scope, squared), sketched(scope, squared), "1", write, SKETCHED_ROWS)
+
+
+def _nominator_line(layout: Layout) -> Derived:
+    def write(segment: SegmentData, _: Family, file: BinaryIO) -> None:
+        sketches = {space: _sketches(segment, space) for space in layout.spaces(segment.families)}
+        write_nominator(layout, sketches, segment.rows, file)
+
+    first, *others = (field.space.family for field in layout.fields)
+    return Derived(layout.kind, named(first), "1", write, NOMINATED_ROWS, also_needs=tuple(others))
 
 
 def _write_inverted_index(segment: SegmentData, family: RaggedFamily, file: BinaryIO) -> None:
@@ -69,8 +98,8 @@ def _write_inverted_index(segment: SegmentData, family: RaggedFamily, file: Bina
 DERIVED = [
     Derived("whole.faiss", with_scope("whole"), "1", partial(_write_flat_index, "whole")),
     Derived("blocks.faiss", with_scope("blocks"), "1", partial(_write_flat_index, "blocks")),
-    Derived("whole.sketch", sketched("whole"), "1", partial(_write_sketches, "whole"), SKETCHED_ROWS),
-    Derived("blocks.sketch", sketched("blocks"), "1", partial(_write_sketches, "blocks"), SKETCHED_ROWS),
+    *(_sketch_line(scope, squared) for scope in SLOT_COUNT for squared in (False, True)),
+    *map(_nominator_line, LAYOUTS),
     Derived("inverted.faiss", named("points"), "1", _write_inverted_index),
 ]
 
@@ -91,5 +120,5 @@ def derivations(segment: SegmentData) -> dict[str, Derivation]:
         f"{family.name}.{derived.kind}": Derivation(derived, family)
         for family in segment.families.values()
         for derived in DERIVED
-        if derived.made_from(family)
+        if derived.made_from(family) and all(name in segment.families for name in derived.also_needs)
     }

@@ -33,8 +33,8 @@ def stored_vectors(buffer: pa.Buffer, family: GridFamily, rows: int, slots: int)
     return np.frombuffer(buffer, family.dtype, offset=buffer.size - size).reshape(rows, slots, family.dimensions)
 
 
-def nearest(buffer: pa.Buffer, query: np.ndarray, count: int, allowed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Positions and squared distances of the `count` nearest allowed vectors, among the first len(allowed)."""
+def nearest(buffer: pa.Buffer, query: np.ndarray, count: int, allowed: np.ndarray) -> np.ndarray:
+    """Positions of the `count` nearest allowed vectors."""
     import faiss
 
     data = np.frombuffer(buffer, np.uint8)
@@ -46,7 +46,7 @@ def nearest(buffer: pa.Buffer, query: np.ndarray, count: int, allowed: np.ndarra
     threads = faiss.omp_get_max_threads()
     faiss.omp_set_num_threads(1)
     try:
-        distances, found = index.search(query.reshape(1, -1).astype("f4"), min(count, len(allowed)), params=parameters)
+        _, found = index.search(query.reshape(1, -1).astype("f4"), min(count, len(allowed)), params=parameters)
     finally:
         faiss.omp_set_num_threads(threads)
-    return found[found >= 0], distances[found >= 0]
+    return found[found >= 0]

@@ -6,13 +6,17 @@ import threading
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import pyarrow as pa
 
 from regionseek.features.family import SLOT_COUNT, Family, GridFamily, Scope
 from regionseek.sketch.bounds import Sketch
-from regionseek.sketch.encoding import layout
+from regionseek.sketch.encoding import record_type
+from regionseek.sketch.layouts import Layout, Probe
+from regionseek.sketch.nominating import Nominator
+from regionseek.sketch.spaces import Space, SpaceName, sketch_kind
 from regionseek.store import flat_index
 from regionseek.store.derived import Derivation, derivations
 from regionseek.store.manifest import SegmentEntry
@@ -33,7 +37,8 @@ class Segment(SegmentData):
         self._building = threading.RLock()
         self._built: dict[str, pa.Buffer] = {}
         self._vectors: dict[tuple[str, Scope], np.ndarray] = {}
-        self._sketches: dict[tuple[str, Scope], Sketch | None] = {}
+        self._sketches: dict[SpaceName, Sketch | None] = {}
+        self._nominators: dict[str, Nominator | None] = {}
 
     @cached_property
     def derivations(self) -> dict[str, Derivation]:
@@ -80,24 +85,39 @@ class Segment(SegmentData):
                 self._vectors[key] = flat_index.stored_vectors(buffer, family, self.rows, SLOT_COUNT[scope])
         return self._vectors[key]
 
-    def nominate(
-        self, family: GridFamily, scope: Scope, query: np.ndarray, count: int, allowed: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Rows and distances of the `count` vectors that FAISS finds nearest, among the first len(allowed) rows."""
-        role, slots = derived_role(family, scope, "faiss"), SLOT_COUNT[scope]
-        allowed_vectors = np.repeat(allowed, slots)
+    def nearest_rows(self, probe: Probe, anywhere: bool, allowed: np.ndarray, count: int) -> np.ndarray:
+        """By the flat index of the vectors themselves: the rows that are nearest in one of the probe's slots or, when
+        matching anywhere, in any block."""
+        family, scope = cast(GridFamily, self.families[probe.space.family]), probe.space.scope
+        role, middle = derived_role(family, scope, "faiss"), len(probe.slots) // 2
+        eligible = np.zeros((self.rows, SLOT_COUNT[scope]), bool)
+        eligible[:, slice(None) if anywhere else [probe.slots[middle]]] = allowed[:, None]
         try:
-            positions, distances = flat_index.nearest(self.derived_buffer(role), query, count, allowed_vectors)
+            positions = flat_index.nearest(self.derived_buffer(role), probe.vectors[middle], count, eligible.ravel())
         except RuntimeError:
             self.distrust(role)
-            positions, distances = flat_index.nearest(self.derived_buffer(role), query, count, allowed_vectors)
-        return positions // slots, distances
+            positions = flat_index.nearest(self.derived_buffer(role), probe.vectors[middle], count, eligible.ravel())
+        return positions // SLOT_COUNT[scope]
 
-    def sketch(self, family: GridFamily, scope: Scope) -> Sketch | None:
-        key = family.name, scope
-        if key not in self._sketches:
-            buffer, sketch = self.mapped_buffer(derived_role(family, scope, "sketch")), None
-            if buffer is not None and buffer.size == (record := layout(family, self.rows, SLOT_COUNT[scope])).itemsize:
-                sketch = Sketch(family, np.frombuffer(buffer, record).reshape(()))
-            self._sketches[key] = sketch
-        return self._sketches[key]
+    def nominator(self, layout: Layout) -> Nominator | None:
+        if layout.name not in self._nominators:
+            with self._building:  # FAISS copies the codes, so the threads of a batch must not each load them
+                if layout.name not in self._nominators:
+                    self._nominators[layout.name] = self._load_nominator(layout)
+        return self._nominators[layout.name]
+
+    def _load_nominator(self, layout: Layout) -> Nominator | None:
+        buffer = self.mapped_buffer(f"{layout.fields[0].space.family}.{layout.kind}")
+        try:
+            return None if buffer is None else Nominator(layout, layout.spaces(self.families), buffer, self.rows)
+        except (RuntimeError, MemoryError) as error:  # what FAISS makes of a damaged header
+            log.info("cannot load the nominator %s: %s", layout.name, error)
+            return None
+
+    def sketch(self, space: Space) -> Sketch | None:
+        if space.name not in self._sketches:
+            buffer, sketch = self.mapped_buffer(f"{space.family.name}.{sketch_kind(space.scope, space.squared)}"), None
+            if buffer is not None and buffer.size == (record := record_type(space, self.rows)).itemsize:
+                sketch = Sketch(space, np.frombuffer(buffer, record).reshape(()))
+            self._sketches[space.name] = sketch
+        return self._sketches[space.name]

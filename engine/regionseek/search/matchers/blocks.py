@@ -5,7 +5,7 @@ from functools import reduce
 
 import numpy as np
 
-from regionseek import parsing
+from regionseek import parsing, warmup
 from regionseek.catalog.corpus import Corpus
 from regionseek.errors import InvalidOption
 from regionseek.features.family import SLOTS, GridFamily
@@ -13,14 +13,16 @@ from regionseek.features.frame import Frame
 from regionseek.features.grid import ALL_BLOCKS
 from regionseek.features.selection import PAPER_THRESHOLDS, salient_blocks
 from regionseek.search import sums
-from regionseek.search.comparison import Rows, Scores
+from regionseek.search.comparison import Rows, Scores, Sweep, sweep_by_bounds
 from regionseek.search.feedback import as_stored, moved_vector
 from regionseek.search.matchers.base import PairMatch, Query
 from regionseek.search.matchers.grid import ONLY_ROW, GridMatcher
 from regionseek.search.methods import Metric, Term, weighted_sum
 from regionseek.search.options import SearchOptions
 from regionseek.search.query_image import QueryImage
-from regionseek.sketch.encoding import TILE
+from regionseek.search.sieve import Sieve, SiftedTerm
+from regionseek.sketch.layouts import Probe
+from regionseek.sketch.spaces import Space, SpaceName
 from regionseek.store.segment import Segment
 
 
@@ -78,19 +80,23 @@ class BlockMatcher(GridMatcher[BlockVectors]):
 
 
 class BlockComparison:
+    anywhere = False
+    interpreted_bytes = 300  # its sketches
+
     def __init__(self, terms: tuple[Term, ...], families: dict[str, GridFamily], query: BlockVectors) -> None:
         self.terms = terms
         self._families = families
-        self._query = query
-
-    def compared(self, term: Term) -> tuple[np.ndarray, np.ndarray]:
-        """The query's vectors that a term compares, and the slots of its scope that they meet."""
-        slots = np.array(self._query.blocks if term.scope == "blocks" else [1], np.int64) - 1
-        return self._query.vectors[term.family][SLOTS[term.scope]][slots], slots
+        slots_of = {"blocks": np.array(query.blocks, np.int64) - 1, "whole": np.zeros(1, np.int64)}
+        self.compared: dict[Term, Probe] = {}
+        for term in terms:
+            space = SpaceName(term.family, term.scope, squared=term.metric == Metric.FREQUENCY_EUCLIDEAN)
+            slots = slots_of[term.scope]
+            self.compared[term] = Probe(space, query.vectors[term.family][SLOTS[term.scope]][slots], slots, term.weight)
+        self.probes = [probe for probe in self.compared.values() if probe.weight]
 
     def block_distances(self, term: Term, segment: Rows, rows: np.ndarray) -> np.ndarray:
         """(the term's blocks, rows): Eq. 15 of Arifin et al. A whole-image term has one block."""
-        family, (vectors, slots) = self._families[term.family], self.compared(term)
+        family, (_, vectors, slots, _) = self._families[term.family], self.compared[term]
         stored = segment.vectors(family, term.scope)
         if family.dtype != "uint8":
             gaps = stored[:, 0].take(rows, axis=0).T - vectors.T.astype(np.float64)
@@ -108,18 +114,21 @@ class BlockComparison:
             means.append(reduce(np.add, by_block) / len(by_block))
         return Scores(weighted_sum(self.terms, means), np.array(means))
 
-    def nominate(self, segment: Segment, allowed: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-        name = next(term.family for term in self.terms if term.weight)
-        return segment.nominate(self._families[name], "whole", self._query.vectors[name][0], count, allowed)
+    def sweep(self, segment: Segment) -> Sweep | None:
+        """Terms of floats are bounded by 0, as are those with no sketch until their vectors are read."""
+        terms = []
+        for term, probe in self.compared.items():
+            family = self._families[term.family]
+            if term.weight and family.dtype == "uint8":
+                space = Space(family, term.scope, probe.space.squared)
+                sketch = None if term.metric == Metric.FREQUENCY_MANHATTAN else segment.sketch(space)
+                terms.append(SiftedTerm(probe, term.metric, family.scale, segment.vectors(family, term.scope), sketch))
+        sketched = [(term.sketch, term.probe) for term in terms if term.sketch]
+        if terms and warmup.compiling_pays(segment.rows * self.interpreted_bytes):
+            return Sieve(terms)
 
-    def is_bounded(self, segment: Segment) -> bool:
-        return all(
-            term.metric == Metric.EUCLIDEAN and segment.sketch(self._families[term.family], term.scope)
-            for term in self.terms
-        )
+        def fill(start: int, out: np.ndarray) -> None:
+            for sketch, probe in sketched:
+                sketch.add_distances(probe.vectors, probe.slots, probe.weight, start, out)
 
-    def fill_bounds(self, segment: Segment, start: int, out: np.ndarray) -> None:
-        out[:] = 0
-        for term in self.terms:
-            if term.weight and (sketch := segment.sketch(self._families[term.family], term.scope)):
-                sketch.add_distances(*self.compared(term), term.weight, start, out.reshape(-1, TILE))
+        return sweep_by_bounds(fill) if sketched else None

@@ -1,22 +1,27 @@
 """Match anywhere: the query as one vector a family, compared with the 36 rectangular windows of each image's grid."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
+from regionseek import warmup
 from regionseek.features.family import SLOTS, GridFamily
 from regionseek.features.frame import Frame
 from regionseek.features.grid import FIRST_LARGE_WINDOW, WINDOW_BLOCKS, WINDOWS, nearest_window, window_boxes
 from regionseek.search import sums
-from regionseek.search.comparison import Rows, Scores
+from regionseek.search.comparison import Rows, Scores, Sweep, sweep_by_bounds
 from regionseek.search.feedback import as_stored, moved_vector
 from regionseek.search.matchers.base import Query
 from regionseek.search.matchers.grid import GridMatcher
 from regionseek.search.methods import Term, weighted_sum
 from regionseek.search.query_image import QueryImage
 from regionseek.sketch.encoding import TILE
+from regionseek.sketch.layouts import Probe
+from regionseek.sketch.spaces import Space, SpaceName
 from regionseek.store.segment import Segment
 
+CACHED_TILES = 16  # keeps the 36 bounds of each image in the processor's cache
 WHOLE_WINDOW = len(WINDOWS) - 1
 
 # By family: (1, dimensions), or (2, dimensions) where small windows and large ones each have their own.
@@ -59,10 +64,18 @@ def _unit_length(family: GridFamily, values: np.ndarray) -> np.ndarray:
 
 
 class WindowComparison:
+    anywhere = True
+    interpreted_bytes = 5000  # its vectors
+
     def __init__(self, terms: tuple[Term, ...], families: dict[str, GridFamily], query: PartVectors) -> None:
         self.terms = terms
         self._families = families
         self._query = query
+        self.probes = [
+            Probe(SpaceName(term.family, "blocks"), query[term.family][:1], np.zeros(1, np.int64), term.weight)
+            for term in terms
+            if term.weight
+        ]
 
     def _by_windows(self, term: Term) -> Iterator[tuple[np.ndarray, range]]:
         """The vectors that a term compares, each with the windows that it is for."""
@@ -91,20 +104,24 @@ class WindowComparison:
         boxes = window_boxes(best, segment.column("width")[rows], segment.column("height")[rows])
         return Scores(weighted_sum(self.terms, terms), terms, boxes)
 
-    def nominate(self, segment: Segment, allowed: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-        name = next(term.family for term in self.terms if term.weight)
-        return segment.nominate(self._families[name], "blocks", self._query[name][0], count, allowed)
+    def sweep(self, segment: Segment) -> Sweep | None:
+        """A term with no sketch is bounded by 0."""
+        # This sweep is compiled only, and a small index is scanned before Numba has loaded.
+        if not warmup.compiling_pays(0):
+            return None
+        bounded = [
+            partial(sketch.add_windows, vector, windows, term.weight)
+            for term in self.terms
+            if term.weight and (sketch := segment.sketch(Space(self._families[term.family], "blocks")))
+            for vector, windows in self._by_windows(term)
+        ]
 
-    def is_bounded(self, segment: Segment) -> bool:
-        return all(segment.sketch(self._families[term.family], "blocks") for term in self.terms)
+        def fill(start: int, out: np.ndarray) -> None:
+            for first in range(0, len(out), CACHED_TILES):
+                run = out[first : first + CACHED_TILES]
+                by_window = np.zeros((len(run), len(WINDOWS), TILE), np.float32)
+                for add_term in bounded:
+                    add_term(start + first * TILE, by_window)
+                by_window.min(axis=1, out=run)
 
-    def fill_bounds(self, segment: Segment, start: int, out: np.ndarray) -> None:
-        tiles = out.reshape(-1, TILE)
-        for first in range(0, len(tiles), 32):
-            run = tiles[first : first + 32]
-            bounds = np.zeros((len(run), len(WINDOWS), TILE), np.float32)
-            for term in self.terms:
-                if term.weight and (sketch := segment.sketch(self._families[term.family], "blocks")):
-                    for vector, windows in self._by_windows(term):
-                        sketch.add_windows(vector, windows, term.weight, start + first * TILE, bounds)
-            run[:] = bounds.min(axis=1)
+        return sweep_by_bounds(fill) if bounded else None
