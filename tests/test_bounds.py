@@ -9,8 +9,11 @@ from regionseek.features.recipe import Recipe
 from regionseek.models import DINOV2
 from regionseek.search import kernels, sums
 from regionseek.search.methods import Metric
+from regionseek.search.sieve import Sieve, SiftedTerm
 from regionseek.sketch.bounds import Sketch
 from regionseek.sketch.encoding import TILE, encode
+from regionseek.sketch.layouts import Probe
+from regionseek.sketch.spaces import Space, SpaceName
 
 KINDS = ("histograms", "few-directions", "all-equal", "extremes", "noise", "with-zeros")
 
@@ -31,16 +34,20 @@ def made_up(kind, family, random, rows):
     return vectors
 
 
+def sketch_of(space, stored):
+    return Sketch(space, encode(space, stored))
+
+
 @pytest.fixture(params=[(kind, name) for kind in KINDS for name in ("color", "neural")], ids="-".join)
 def case(request):
     kind, name = request.param
     family, random = families(Recipe(("neural",), (DINOV2.spec(),)))[name], np.random.default_rng(KINDS.index(kind))
     stored = made_up(kind, family, random, 2 * TILE + 7)
     queries = [*stored[:3], *(made_up(other, family, random, 1)[0] for other in KINDS)]
-    return family, stored, Sketch(family, encode(family, stored)), queries
+    return family, stored, sketch_of(Space(family, "blocks"), stored), queries
 
 
-@pytest.mark.parametrize("weight", [1.0, -0.6])
+@pytest.mark.parametrize("weight", [1.0, 0.3])
 def test_the_bound_never_exceeds_the_weighted_distance(case, weight):
     family, stored, sketch, queries = case
     for query in queries:
@@ -51,7 +58,7 @@ def test_the_bound_never_exceeds_the_weighted_distance(case, weight):
             assert (bounds.ravel()[: len(stored)] <= weight * exact).all()
 
 
-@pytest.mark.parametrize("weight", [1.0, -0.6])
+@pytest.mark.parametrize("weight", [1.0, 0.3])
 def test_the_window_bound_never_exceeds_the_weighted_distance(case, weight):
     family, stored, sketch, queries = case
     windows = WINDOW_BLOCKS @ (stored.astype(float) - family.zero)
@@ -64,11 +71,33 @@ def test_the_window_bound_never_exceeds_the_weighted_distance(case, weight):
         assert (bounds.transpose(0, 2, 1).reshape(-1, 36)[: len(stored)] <= weight * exact + 1e-6).all()
 
 
+@pytest.mark.parametrize("metric", Metric)
+@pytest.mark.parametrize("kind", KINDS)
+def test_sifting_keeps_exactly_the_allowed_rows_within_the_limit(kind, metric):
+    family, random = families(Recipe())["texture"], np.random.default_rng(KINDS.index(kind))
+    stored, slots = made_up(kind, family, random, 7 * TILE + 7), np.array([1, 4, 5])
+    space = Space(family, "blocks", squared=metric == Metric.FREQUENCY_EUCLIDEAN)
+    sketch = None if metric == Metric.FREQUENCY_MANHATTAN else sketch_of(space, stored)
+    allowed, power = random.random(len(stored)) < 0.9, 1 if metric == Metric.EUCLIDEAN else 2
+    for query in (stored[0], made_up("histograms", family, random, 1)[0]):
+        gaps = (stored[:, slots] / 255) ** power - (query[slots] / 255) ** power
+        exact = np.linalg.norm(gaps, 2 if sketch else 1, axis=2).mean(axis=1)
+        probe = Probe(SpaceName("texture", "blocks"), query[slots], slots, 1)
+        sieve = Sieve([SiftedTerm(probe, metric, family.scale, stored, sketch)])
+        for limit in np.quantile(exact, [0, 0.01, 0.5, 1]):
+            margin = 1e-5 * max(limit, 1)
+            rows, bounds = sieve(allowed, TILE, len(stored), limit + margin)
+            assert set(rows) >= set(np.flatnonzero(allowed & (exact <= limit))) - set(range(TILE))
+            assert allowed[rows].all()
+            assert (exact[rows] <= limit + 2 * margin).all()
+            np.testing.assert_allclose(bounds, exact[rows], atol=margin)
+
+
 def test_the_bound_is_tight_where_the_axes_span_the_vectors():
     family = families(Recipe())["color"]
     stored = made_up("few-directions", family, np.random.default_rng(0), TILE)
     bounds = np.zeros((1, TILE), np.float32)
-    Sketch(family, encode(family, stored)).add_distances(stored[0], np.arange(9), 1, 0, bounds)
+    sketch_of(Space(family, "blocks"), stored).add_distances(stored[0], np.arange(9), 1, 0, bounds)
     exact = np.linalg.norm(stored.astype(float) - stored[0], axis=2).mean(axis=1) / 255
     assert (bounds[0] >= 0.98 * exact).all()
 

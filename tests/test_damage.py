@@ -9,7 +9,6 @@ import pytest
 from inline import ingest_inline
 from reference import answer
 from regionseek import Index, IndexDamaged, RegionseekError
-from regionseek.search import ranking
 from scenes import save_scene
 from small_segments import derive_from
 
@@ -51,11 +50,10 @@ def test_parquet_and_the_manifest_are_enough(index, photos, tmp_path):
 
 
 @pytest.mark.parametrize("damage", DAMAGE)
-@pytest.mark.parametrize("name", ["*color.blocks.faiss", "*texture.blocks.sketch"])
+@pytest.mark.parametrize("name", ["*color.blocks.faiss", "*texture.blocks.sketch", "*regions.nominator.faiss"])
 def test_rebuild_replaces_only_the_damaged_derived_file(index, photos, monkeypatch, damage, name):
     derive_from(monkeypatch, 0)
-    monkeypatch.setattr(ranking, "BOUNDED_ROWS", 0)
-    assert index.rebuild() == 5
+    assert index.rebuild() == 13
     expected, [path] = list(Index(index.path).search(photos, 3)), index.path.glob(f"derived/{name}")
     DAMAGE[damage](path)
     if damage != "rotten":

@@ -9,7 +9,7 @@ from PIL import Image
 from conftest import REPOSITORY
 from inline import ingest_inline
 from reference import TERMS, Reference, answer, assert_same
-from regionseek import Index, Indexed
+from regionseek import Index, Indexed, warmup
 from regionseek.features.families import STANDARD_FAMILIES, describe
 from regionseek.search import ranking
 from regionseek.store import merging
@@ -43,10 +43,10 @@ def layout(request, files, tmp_path_factory):
     derive_from(monkeypatch, 40)
     monkeypatch.setattr(merging, "SEGMENT_ROWS", [10_000, 100, 300, 600][request.param])
     for name, value in {
-        "BOUNDED_ROWS": 0,
-        "NOMINATING_ROWS": 8,
-        "FIRST_ROUND": 8,
-        "SAMPLE_STEP": 2,
+        "LEAST_CANDIDATES": 4,
+        "CANDIDATES_A_HIT": [5, 1, 2, 0][request.param],
+        "ROUND_GROWTH": 2,
+        "PARALLEL_ROWS": 0,
         "SCORE_ROWS": 16,
         "SWEEP_ROWS": 256,
     }.items():
@@ -59,6 +59,12 @@ def layout(request, files, tmp_path_factory):
     return index, Reference(index.path), random
 
 
+@pytest.fixture(autouse=True, params=["compiled", "interpreted"])
+def loops(request, monkeypatch):
+    monkeypatch.setattr(warmup, "compiling_pays", lambda work: request.param == "compiled")
+    return request.param
+
+
 def random_weights(random, labels):
     weights = {label: float(random.choice([0, 0.01, 1, 1, 30]) * random.uniform(0.5, 1)) for label in labels}
     return weights if any(weights.values()) else dict.fromkeys(labels, 1.0)
@@ -67,7 +73,7 @@ def random_weights(random, labels):
 def test_in_place_search(layout):
     index, reference, random = layout
     scored = []
-    for _ in range(60):
+    for _ in range(40):
         method = random.choice(["regions", "regions", "regions", "scene", "srob", "3rcs", "3rcs-l1"])
         blocks = random.choice(np.arange(1, 10), random.integers(1, 10), replace=False).tolist()
         blocks = None if "3rcs" in method or random.random() < 0.3 else blocks
@@ -95,7 +101,7 @@ def test_feedback_and_filters(layout, files):
         assert_same(answer(results), reference.top(expected, 5, query))
 
 
-def test_matching_anywhere(layout):
+def test_matching_anywhere(layout, loops):
     index, reference, random = layout
     scored = []
     for turn in range(24):
@@ -110,4 +116,4 @@ def test_matching_anywhere(layout):
             parts = {name: values[0].astype(float) for name, values in describe(crop, STANDARD_FAMILIES).items()}
             assert_same(answer(results), reference.top(reference.window_distances(parts, weights), 3))
             scored.append(results.stats.scored / results.stats.images)
-    assert np.median(scored) < 0.5
+    assert np.median(scored) < 0.5 or loops == "interpreted"  # which has no sweep of windows

@@ -33,8 +33,7 @@ def test_neural_becomes_the_default_and_works_in_every_mode(cli, tmp_path, monke
     assert index.search(QUERIES / "spoon.jpg", anywhere=True)[0].relative_path.startswith("coffee")
 
     derive_from(monkeypatch, 0)
-    monkeypatch.setattr(ranking, "BOUNDED_ROWS", 0)
-    monkeypatch.setattr(ranking, "NOMINATING_ROWS", 8)
+    monkeypatch.setattr(ranking, "LEAST_CANDIDATES", 8)
     index.rebuild()
     feedback = {"like": results[1], "unlike": query}
     for options in ({}, {"blocks": "2,5"}, {"box": (100, 50, 200, 150)}, feedback, feedback | {"anywhere": True}):

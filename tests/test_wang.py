@@ -12,7 +12,6 @@ from PIL import Image
 
 from reference import Reference, answer, assert_same
 from regionseek import Index
-from regionseek.search import ranking
 from small_segments import derive_from
 
 
@@ -33,8 +32,6 @@ def test_every_photo_as_a_query_from_the_command_line(cli, wang, wang_index, tmp
 
 def test_the_bounded_answer_equals_the_exhaustive_one_for_all_queries(wang, wang_index, tmp_path, monkeypatch):
     derive_from(monkeypatch, 0)
-    monkeypatch.setattr(ranking, "BOUNDED_ROWS", 0)
-    monkeypatch.setattr(ranking, "FIRST_ROUND", 64)
     index = Index(shutil.copytree(wang_index.path, tmp_path / "index"))
     index.rebuild()
     bounded = index.search(wang)
@@ -42,14 +39,33 @@ def test_the_bounded_answer_equals_the_exhaustive_one_for_all_queries(wang, wang
     assert 0 < bounded.stats.nominated < bounded.stats.scored < bounded.stats.images / 2
 
 
-def test_candidates_are_each_familys_nearest_whole_vectors(wang, wang_index):
-    query, reference = wang / "buses" / "300.jpg", Reference(wang_index.path)
-    expected = set()
-    for family in ("color", "texture", "shape"):
-        vectors = reference.vectors[family, "whole"][:, 0]
-        nearest = np.linalg.norm(vectors - vectors[reference.paths.index(str(query))], axis=1).argsort()[:5]
-        expected |= {reference.paths[position] for position in nearest}
-    assert {hit.path for hit in wang_index.search(query, candidates=5)} == expected
+@pytest.mark.parametrize(
+    ("options", "least"),
+    [
+        ({}, 0.9),
+        ({"method": "scene"}, 0.9),
+        ({"blocks": "1"}, 0.9),
+        ({"blocks": "6,8", "weights": "shape=0"}, 0.9),
+        ({"method": "srob"}, 0.8),
+        ({"method": "3rcs"}, 0.7),
+        ({"method": "3rcs-l1"}, 0.7),
+    ],
+    ids=str,
+)
+def test_fifty_candidates_hold_most_of_the_true_top_ten(wang, wang_index, options, least):
+    queries = sorted(wang.glob("*/*.jpg"))[::25]
+    true, found = (wang_index.search(queries, 10, **options, **effort) for effort in ({}, {"candidates": 50}))
+    assert len({(hit.query, hit.path) for hit in true} & {(hit.query, hit.path) for hit in found}) >= least * len(true)
+    assert found.stats.scored < 55 * len(queries)
+    assert true.stats.nominated_hits >= least * true.stats.hits
+
+
+def test_candidates_are_nominated_under_the_filters(wang, wang_index):
+    query = wang / "buses" / "300.jpg"
+    for options in ({}, {"anywhere": True}):
+        found = wang_index.search(query, under=wang / "horses", candidates=20, **options)
+        assert len(found) >= 5
+        assert {hit.relative_path.split("/")[0] for hit in found} == {"horses"}
     assert answer(wang_index.search(query, candidates=1000)) == answer(wang_index.search(query))
 
 

@@ -88,13 +88,12 @@ class WindowComparison:
         family = self._families[term.family]
         stored = segment.vectors(family, "blocks")
         *with_query, squared = sums.window_products(stored, rows, family.zero, self._query[term.family])
-        lengths = np.sqrt(np.maximum(squared, 1))
-        cosines = np.empty_like(lengths)
+        cosines = np.empty_like(squared)
         for dots, (vector, windows) in zip(with_query, self._by_windows(term), strict=True):
-            length = np.sqrt(max(np.square(vector.astype(np.int64) - family.zero).sum(), 1))
+            own_squared = max(np.square(vector.astype(np.int64) - family.zero).sum(), 1)
             columns = slice(windows.start, windows.stop)
-            cosines[:, columns] = dots[:, columns] / length
-        cosines /= lengths
+            # One root of an exact product, so that parallel vectors are at 0 and not at the root of a rounding error.
+            cosines[:, columns] = dots[:, columns] / np.sqrt(np.maximum(squared[:, columns], 1) * own_squared)
         return np.sqrt(np.maximum(2 - 2 * cosines, 0))
 
     def score(self, segment: Rows, rows: np.ndarray) -> Scores:
