@@ -111,6 +111,16 @@ def test_methods_and_weights_are_behind_a_fold_and_explained(user, site, query):
     user.reads("#unavailable", "regionseek ingest --neural")
 
 
+def test_without_points_the_page_names_the_command_that_adds_them(user, site, query):
+    user.visit(site.server, id=query, box="24,16,144,96")
+    expect(user.page.locator("#needs-points")).to_be_visible()
+    user.press("This very thing")
+    user.reads("#banners .problem code", "regionseek ingest --points")
+    user.press("Undo")
+    user.sees(site.index.search(id=query, k=PAGE_SIZE, box="24,16,144,96"))
+    expect(user.button("Things like this")).to_have_attribute("aria-pressed", "true")
+
+
 def test_clearing_the_folder_clears_the_filter_and_loses_no_click(user, site, query):
     user.visit(site.server, id=query, under="odd")
     user.page.click("#folder")

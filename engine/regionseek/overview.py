@@ -9,9 +9,12 @@ from weakref import WeakKeyDictionary
 
 from cachetools import cached
 
+from regionseek.catalog.corpus import Corpus
+from regionseek.catalog.filters import Filters
 from regionseek.errors import IndexUnavailable
 from regionseek.paths import contains
-from regionseek.search.methods import METHODS
+from regionseek.search.choosing import method_named
+from regionseek.search.methods import METHODS, Method
 from regionseek.search.options import SearchOptions
 from regionseek.search.searcher import Searcher
 from regionseek.store.snapshot import Snapshot
@@ -41,6 +44,10 @@ class Overview:
 
     def default_method(self, anywhere: bool = False) -> str:
         return Searcher(self.snapshots, SearchOptions(anywhere=anywhere)).method
+
+    def method(self, name: str) -> Method:
+        """With the terms that it has on these indexes."""
+        return method_named(Corpus(self.snapshots, Filters()), name)
 
     def unavailable_methods(self) -> dict[str, str]:
         """By method, what the indexes lack for it and the command that adds that."""

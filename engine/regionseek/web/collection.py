@@ -14,6 +14,7 @@ from regionseek.web.refusals import Refused
 
 def describe(overview: Overview) -> schemas.Collection:
     unavailable = overview.unavailable_methods()
+    usable = {name: overview.method(name) for name in METHODS if name not in unavailable}
     methods = {
         name: schemas.Method(
             summary=method.summary,
@@ -21,8 +22,7 @@ def describe(overview: Overview) -> schemas.Collection:
             anywhere={term.label: term.weight for term in method.anywhere},
             uses_blocks=any(term.scope == "blocks" for term in method.in_place),
         )
-        for name, method in METHODS.items()
-        if name not in unavailable
+        for name, method in usable.items()
     }
     return schemas.Collection(
         images=overview.images,

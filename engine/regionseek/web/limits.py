@@ -6,6 +6,8 @@ MAX_HITS = 1000
 MAX_EXAMPLES = 16  # of likes, and again of unlikes
 MAX_SAMPLE = 200
 MAX_FOLDERS = 200  # to search in, and to suggest
+MAX_GROUPS = 1000  # of copies
+MAX_MEMBERS = 24  # of each group
 MAX_TEXT = 4096
 
 MAX_UPLOAD_BYTES = 64_000_000

@@ -15,6 +15,7 @@ from regionseek.paths import as_text
 from regionseek.render.thumbnails import Thumbnail, thumbnail
 from regionseek.web import limits, schemas
 from regionseek.web.collection import describe, look_up
+from regionseek.web.copies import Copies
 from regionseek.web.folders import resolve_folders, suggest_folders
 from regionseek.web.searching import indexed, search
 from regionseek.web.thumbnails import cached_thumbnails
@@ -26,7 +27,7 @@ _JPEG: dict[str, Any] = {"response_class": Response, "responses": {200: {"conten
 
 def api(index: Index) -> APIRouter:
     router = APIRouter(responses={"4XX": {"model": schemas.Refusal}, 503: {"model": schemas.Refusal}})
-    uploads, thumbnail_jpeg = Uploads(), cached_thumbnails(limits.THUMBNAIL_CACHE_BYTES)
+    copies, uploads, thumbnail_jpeg = Copies(index), Uploads(), cached_thumbnails(limits.THUMBNAIL_CACHE_BYTES)
     # Few threads bound the decoders' memory, and two pools keep a search from queueing behind a page of thumbnails.
     searchers = ThreadPoolExecutor(limits.THREADS, "search")
     renderers = ThreadPoolExecutor(limits.THREADS, "thumbnail")
@@ -51,6 +52,13 @@ def api(index: Index) -> APIRouter:
             return index.sample(asked.count, under, asked.seed, since=asked.since, until=asked.until)
 
         return list(map(_described, await wrap_future(searchers.submit(draw))))
+
+    @router.get("/duplicates")
+    async def find_duplicates(
+        request: Request, asked: Annotated[schemas.DuplicatesParameters, Query()]
+    ) -> schemas.DuplicatesResponse:
+        """Groups of copies, the one to keep first. Nothing is deleted."""
+        return await copies.find(request, asked)
 
     @router.get("/images/{content_id}")
     async def describe_image(content_id: str) -> schemas.Image:

@@ -1,5 +1,6 @@
 """The API's parameters and documents, from which its OpenAPI description is made."""
 
+from datetime import datetime
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -42,6 +43,7 @@ class SearchParameters(PlainOptions):
     unlike: list[Reference] = Field([], max_length=MAX_EXAMPLES, description=f"Counter-examples: {_REFERENCE}")
     under: Folders = []
     offset: int = Field(0, ge=0, le=MAX_HITS, description="How many of the k hits to skip.")
+    count: int = Field(MAX_HITS, ge=1, le=MAX_HITS, description="How many of the rest to give, at most.")
     expect: Text | None = Field(None, description="A hit's digest. Refused with 409 if the hits up to it have changed.")
     download: Literal["parquet", "csv", "json"] | None = Field(None, description="Answer with a file of result rows.")
 
@@ -56,6 +58,10 @@ class SampleParameters(BaseModel):
     since: Text | None = None
     until: Text | None = None
     seed: int | None = Field(None, ge=0)
+
+
+class DuplicatesParameters(BaseModel):
+    under: Folders = []
 
 
 class Refusal(BaseModel):
@@ -106,6 +112,32 @@ class SearchResponse(BaseModel):
     notes: list[str]
     remark: str | None = Field(description="What to know about the query, such as that it has too little detail.")
     hits: list[HitRow]
+
+
+class MemberRow(BaseModel):
+    """One file of a group."""
+
+    path: str
+    content_id: str
+    relation: str = Field(description="To the group's first.")
+    score: float
+    width: int
+    height: int
+    bytes: int
+    taken: datetime | None
+    modified: datetime | None
+    outline: Outline | None = Field(description="Of what it shares with the first; null if that is all of it.")
+
+
+class Group(BaseModel):
+    files: int = Field(description="How many there are; only the first are given.")
+    members: list[MemberRow]
+
+
+class DuplicatesResponse(BaseModel):
+    found: int = Field(description="How many groups there are; only the first are given.")
+    groups: list[Group]
+    notes: list[str]
 
 
 class Method(BaseModel):

@@ -32,10 +32,11 @@ def search(index: Index, query: bytes | Indexed, asked: schemas.SearchParameters
     results = _results(index, query, asked)
     digests = _digests(results)
     if asked.expect and asked.expect not in digests:
-        raise Refused(409, "the collection has changed, and these hits with it; search again", "hits_changed")
+        raise Refused(409, "the hits are no longer those that were expected; search again", "hits_changed")
+    wanted = slice(asked.offset, asked.offset + asked.count)
     if asked.download:
-        return _file(results, asked.offset, asked.download)
-    return Response(_document(results, digests, asked.offset).model_dump_json(), media_type=MEDIA_TYPES["json"])
+        return _file(results, wanted, asked.download)
+    return Response(_document(results, digests, wanted).model_dump_json(), media_type=MEDIA_TYPES["json"])
 
 
 def _results(index: Index, query: bytes | Indexed, asked: schemas.SearchParameters) -> Results:
@@ -60,13 +61,13 @@ def _digests(results: Results) -> list[str]:
     return digests
 
 
-def _document(results: Results, digests: list[str], offset: int) -> schemas.SearchResponse:
+def _document(results: Results, digests: list[str], wanted: slice) -> schemas.SearchResponse:
     answer = results.answers[0]
     rows = [
         schemas.HitRow(
             **json_row(hit), width=hit.width, height=hit.height, shares=shares(hit, results.weights), digest=digest
         )
-        for hit, digest in zip(results[offset:], digests[offset:], strict=True)
+        for hit, digest in zip(results[wanted], digests[wanted], strict=True)
     ]
     return schemas.SearchResponse(
         query_id=answer.content_id,
@@ -83,8 +84,8 @@ def _document(results: Results, digests: list[str], offset: int) -> schemas.Sear
     )
 
 
-def _file(results: Results, offset: int, kind: str) -> Response:
+def _file(results: Results, wanted: slice, kind: str) -> Response:
     file = io.BytesIO()
-    TABLE_WRITERS[f".{kind}"](map(result_row, results[offset:]), result_schema(results.method, results.weights), file)
+    TABLE_WRITERS[f".{kind}"](map(result_row, results[wanted]), result_schema(results.method, results.weights), file)
     headers = {"Content-Disposition": f'attachment; filename="hits.{kind}"'}
     return Response(file.getvalue(), headers=headers, media_type=MEDIA_TYPES[kind])

@@ -145,7 +145,8 @@ export async function suggestFolders(text) {
 export async function hitsAsFile(format) {
   const { shown } = state;
   const last = shown.hits.at(-1);
-  const parameters = { ...searches.parameters(shown.search), k: last.rank, expect: last.digest, download: format };
+  const range = { k: shown.k, count: last.rank, expect: last.digest };
+  const parameters = { ...searches.parameters(shown.search), ...range, download: format };
   const reassurance = setTimeout(say, SLOW_DOWNLOAD_MILLISECONDS, "waiting for the server to make the file");
   try {
     return await api.download(parameters, await bodyOf(shown.search));

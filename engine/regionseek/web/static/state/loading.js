@@ -14,6 +14,7 @@ const RETRY_MILLISECONDS = 3000;
 const RETRIED_UNASKED = ["unreachable", "folder_offline"];
 const NOTES = {
   changed: "the collection has changed, so the hits have been ranked again",
+  changedOrDeeper: "the collection has changed or a deeper search has found more, so the hits have been ranked again",
   markGone: "a marked photo is no longer in the index, so its mark has been removed",
 };
 
@@ -67,7 +68,12 @@ export async function reload(changes = { failure: null }, pause = 0) {
   }
 }
 
-export const reloadChanged = () => reload({ note: NOTES.changed, shown: { ...state.shown, outdated: true } });
+export function reloadChanged() {
+  const { shown, search } = state;
+  // The more hits are asked for, the more images have their points checked.
+  const mayBeDeeper = "points" in shown.answer.weights && search.page !== shown.search.page;
+  return reload({ note: mayBeDeeper ? NOTES.changedOrDeeper : NOTES.changed, shown: { ...shown, outdated: true } });
+}
 
 export const openedHit = ({ search, shown }) => shown?.hits?.find(({ rank }) => rank === search.open);
 
@@ -159,7 +165,7 @@ async function loadHits(search, signal) {
   signal.throwIfAborted();
   if (offset && !answer.hits.length) return showLast(answer.found);
   if (!search.blocks && searches.usesBlocks(search, state.collection)) await learnSelection(answer, signal);
-  return { search, answer, hits: answer.hits.slice(0, PAGE_SIZE), more: answer.hits.length > PAGE_SIZE };
+  return { search, k: range.k, answer, hits: answer.hits.slice(0, PAGE_SIZE), more: answer.hits.length > PAGE_SIZE };
 }
 
 /** Blocks that were clicked meanwhile are toggled now, so that the same clicks give the same search at any speed. */

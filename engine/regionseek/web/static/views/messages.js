@@ -12,6 +12,9 @@ const TRY_AGAIN = ["Try again", () => reload()];
 const SIGN_IN = ["Sign in", () => location.reload()];
 const SHARED_CAUSES = ["folder_offline", "unreachable", "signed_out"];
 
+// What follows the semicolon is advice for the command line.
+const remarkOf = ({ remark }) => remark?.split(";")[0];
+
 /** Only what can help, as [label, action]. */
 function remedies({ failure, search, shown }) {
   if (failure.kind === "signed_out") return [SIGN_IN];
@@ -34,7 +37,7 @@ function emptiness({ search, answer, hits, sample, groups }) {
   if ((hits ?? sample ?? groups).length) return null;
   if (groups) return { title: "No copies", text: "no two files here hold the same picture", actions: [widen] };
   if (!search.same) return { title: "No matches", text: "no image passes the filters", actions: [widen] };
-  const text = answer.remark ?? "no image could be confirmed to hold this very thing";
+  const text = remarkOf(answer) ?? "no image could be confirmed to hold this very thing";
   return { title: "No match", text, actions: [["Show things like this", () => chooseSame(false)], widen] };
 }
 
@@ -75,7 +78,7 @@ function banners(state) {
     note && { text: note, actions: [search.page > 1 && ["First page", () => revise({})]] },
     ...absences(state),
     ...((shown?.answer ?? shown?.copies)?.notes ?? []).map((text) => ({ text })),
-    shown?.hits?.length && shown.answer.remark && { text: shown.answer.remark },
+    shown?.hits?.length && shown.answer.remark && { text: remarkOf(shown.answer) },
     atLimit && { text: `the page ends at ${number(most)} hits; regionseek search -k gives more` },
   ].filter(Boolean);
 }

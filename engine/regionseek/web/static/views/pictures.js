@@ -84,7 +84,7 @@ export function framed(image, size, crop) {
     "span",
     { className: "frame", style: shapeOf(region) },
     picture(address),
-    image.box && foundPart(image, region),
+    (image.box ?? image.outline) && foundPart(image, region),
   );
 }
 

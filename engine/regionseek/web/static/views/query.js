@@ -18,11 +18,13 @@ const HINTS = {
   fallback: `No subject stood out, so all blocks count. ${CHANGE_BLOCKS}`,
   chosen: "Your blocks are compared in place.",
   whole: "This method compares whole images.",
+  same: "Only images whose details agree with the query's are shown. That takes print, a pattern or the like.",
   box: "This part is looked for anywhere in each image. Drag the box to move it, and its handles to resize it.",
   anywhere: "The whole photo is looked for in any part of each image, which suits a crop or a logo.",
 };
 
 function hint({ search, query, collection }) {
+  if (search.same) return HINTS.same;
   if (mode(search) !== "blocks") return HINTS[mode(search)];
   if (!usesBlocks(search, collection)) return HINTS.whole;
   if (search.blocks) return HINTS.chosen;
