@@ -27,3 +27,4 @@ def compile_ahead() -> None:
     """Fill Numba's cache, so that the first search of a large index does not wait some seconds for the compiler."""
     import_module("regionseek.sketch.sweeps")
     import_module("regionseek.search.sifting")
+    import_module("regionseek.regions.sweep")

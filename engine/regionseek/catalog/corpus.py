@@ -10,6 +10,7 @@ import numpy as np
 
 from regionseek.catalog.filters import Filters
 from regionseek.errors import IndexUnavailable, InvalidOption, RegionseekError
+from regionseek.features.families import optional_family
 from regionseek.features.family import Family
 from regionseek.imaging import MAX_PIXELS
 from regionseek.paths import PathLike, contains, path_list, spellings
@@ -100,8 +101,9 @@ class Corpus:
         for snapshot in self.snapshots:
             family = snapshot.families.get(name)
             if family is None:
+                switch = optional_family(name).switch or f"family {name}"
                 raise IndexUnavailable(
-                    f"the index at {snapshot.folder} has no {name} vectors; add them with regionseek ingest --{name}"
+                    f"the index at {snapshot.folder} has no {name} vectors; add them with regionseek ingest --{switch}"
                 )
             if family != self.snapshots[0].families[name]:
                 raise IndexUnavailable(f"the indexes have {name} vectors of different sizes; use one --neural-size")

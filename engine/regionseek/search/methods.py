@@ -90,6 +90,11 @@ METHODS = {
             Term("texture", "texture", "blocks", 0.1),
         ),
     ),
+    "objects": Method(
+        "Things of the same kind, anywhere in a scene, with a box on them.",
+        anywhere=(Term("objects", "objects", "whole", 1),),
+        anywhere_matcher="objects",
+    ),
     "points": Method(
         "The very same thing, at any place, size and turn.",
         anywhere=(Term("points", "points", "whole", 1),),

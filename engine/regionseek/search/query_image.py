@@ -73,7 +73,10 @@ class QueryImage:
 
     def picture(self, *, whole: bool = False, side: int = WORKING_SIDE) -> Picture:
         """The pixels in the box, or all of them. Raises ImageUnavailable for an indexed image with no file."""
-        box = None if whole else self._box
+        return self.part(None if whole else self._box, side)
+
+    def part(self, box: Box | None, side: int = WORKING_SIDE) -> Picture:
+        """The pixels in any box of the image."""
         if (box, side) not in self._pictures:
             data = self._data
             with self._naming_errors():

@@ -4,7 +4,7 @@ Writers make those that a segment lacks, and drop those that have left the table
 that finds one missing or damaged makes it in memory, or does without.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import BinaryIO, NamedTuple
 from weakref import WeakKeyDictionary
@@ -12,8 +12,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from regionseek.features.family import SLOT_COUNT, Family, GridFamily, RaggedFamily, Scope
+from regionseek.features.family import SLOT_COUNT, VECTOR_FIELD, Family, GridFamily, RaggedFamily, Scope
 from regionseek.points import inverted
+from regionseek.regions import codes, dimensions_of, holds_regions, signs
 from regionseek.sketch.encoding import encode
 from regionseek.sketch.layouts import LAYOUTS, Layout
 from regionseek.sketch.rounding import write_nominator
@@ -23,6 +24,7 @@ from regionseek.store.segment_data import SegmentData
 
 NOMINATED_ROWS = 256  # a smaller segment nominates from the flat indexes of its vectors
 SKETCHED_ROWS = 1024  # a smaller segment is scanned about as fast as it is bounded
+SAMPLED_IMAGES = 512
 
 
 class Derived(NamedTuple):
@@ -54,8 +56,8 @@ def _read_vectors(scope: Scope, segment: SegmentData, family: GridFamily, out: n
 
 
 def _write_flat_index(scope: Scope, segment: SegmentData, family: GridFamily, file: BinaryIO) -> None:
-    index, codes = flat_index.new_index(family, segment.rows * SLOT_COUNT[scope])
-    _read_vectors(scope, segment, family, codes)
+    index, vectors = flat_index.new_index(family, segment.rows * SLOT_COUNT[scope])
+    _read_vectors(scope, segment, family, vectors)
     flat_index.write_index(index, file)
 
 
@@ -95,12 +97,28 @@ def _write_inverted_index(segment: SegmentData, family: RaggedFamily, file: Bina
         inverted.write(batches, segment.rows, file)
 
 
+def _region_vectors(segment: SegmentData, family: RaggedFamily) -> Iterator[np.ndarray]:
+    return (chunk.rows[VECTOR_FIELD] for chunk in segment.ragged_chunks(family))
+
+
+def _write_region_signs(segment: SegmentData, family: RaggedFamily, file: BinaryIO) -> None:
+    signs.write(_region_vectors(segment, family), dimensions_of(family), file)
+
+
+def _write_region_codes(segment: SegmentData, family: RaggedFamily, file: BinaryIO) -> None:
+    sample = segment.ragged(family, np.arange(0, segment.rows, 1 + segment.rows // SAMPLED_IMAGES))
+    with threadpool_limits(1, "blas"):
+        codes.write(sample.rows[VECTOR_FIELD], _region_vectors(segment, family), file)
+
+
 DERIVED = [
     Derived("whole.faiss", with_scope("whole"), "1", partial(_write_flat_index, "whole")),
     Derived("blocks.faiss", with_scope("blocks"), "1", partial(_write_flat_index, "blocks")),
     *(_sketch_line(scope, squared) for scope in SLOT_COUNT for squared in (False, True)),
     *map(_nominator_line, LAYOUTS),
     Derived("inverted.faiss", named("points"), "1", _write_inverted_index),
+    Derived("signs.faiss", holds_regions, "1", _write_region_signs),
+    Derived("codes", holds_regions, "1", _write_region_codes),
 ]
 
 

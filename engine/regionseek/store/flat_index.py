@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from regionseek.features.family import GridFamily
+from regionseek.threads import one_faiss_thread
 
 
 def new_index(family: GridFamily, count: int) -> tuple[Any, np.ndarray]:
@@ -42,11 +43,6 @@ def nearest(buffer: pa.Buffer, query: np.ndarray, count: int, allowed: np.ndarra
     index.ntotal = len(allowed)
     bitmap = np.packbits(allowed, bitorder="little")
     parameters = None if allowed.all() else faiss.SearchParameters(sel=faiss.IDSelectorBitmap(bitmap))
-    # OpenMP threads would go on spinning after the search, on the cores that the re-ranker needs.
-    threads = faiss.omp_get_max_threads()
-    faiss.omp_set_num_threads(1)
-    try:
+    with one_faiss_thread():
         _, found = index.search(query.reshape(1, -1).astype("f4"), min(count, len(allowed)), params=parameters)
-    finally:
-        faiss.omp_set_num_threads(threads)
     return found[found >= 0]

@@ -52,6 +52,14 @@ class Ragged(NamedTuple):
         return Ragged.of([self.rows_of(image) for image in images], self.rows.dtype)
 
 
+class InPlace(NamedTuple):
+    """A file's rows where they lie, for compiled loops. An image's rows are side by side, from data[offsets[image]]."""
+
+    starts: np.ndarray  # as in `Ragged`
+    offsets: np.ndarray
+    data: np.ndarray  # int8: the whole file
+
+
 def _starts(counts: Sequence[int] | np.ndarray) -> np.ndarray:
     return np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])
 
@@ -111,13 +119,21 @@ class RaggedFile:
 
     def take(self, images: np.ndarray) -> Ragged:
         """Sliced from the mapping, in the order given."""
-        group_of = self._file.group_starts.searchsorted(images, "right") - 1
-        offsets = self._group_origins[group_of] + self.starts[images] * self._row.itemsize
+        offsets = self._offsets[images]
         counts = self.starts[images + 1] - self.starts[images]
         data = memoryview(self._file.sound_buffer())
         spans = zip(offsets.tolist(), (offsets + counts * self._row.itemsize).tolist(), strict=True)
         joined = bytearray().join(data[start:end] for start, end in spans)
         return Ragged(_starts(counts), np.frombuffer(joined, self._row))
+
+    def in_place(self) -> InPlace:
+        return InPlace(self.starts, self._offsets, np.frombuffer(self._file.sound_buffer(), np.int8))
+
+    @cached_property
+    def _offsets(self) -> np.ndarray:
+        """Where each image's first row lies."""
+        origins = np.repeat(self._group_origins, np.diff(self._file.group_starts))
+        return origins + self.starts[:-1] * self._row.itemsize
 
     @cached_property
     def _group_origins(self) -> np.ndarray:

@@ -12,7 +12,7 @@ from regionseek.features.attributes import SELECTION
 from regionseek.features.family import Attribute, Family, Feature, FixedFeature, RaggedFamily, Scope
 from regionseek.store.manifest import FIRST_DECODER, SegmentEntry
 from regionseek.store.mapped import MappedFile, as_bytes
-from regionseek.store.ragged import Ragged, RaggedFile
+from regionseek.store.ragged import InPlace, Ragged, RaggedFile
 
 IMAGES = "images"
 IMAGE_SCHEMA = pa.schema(
@@ -94,6 +94,9 @@ class SegmentData:
     def ragged_starts(self, family: RaggedFamily) -> np.ndarray:
         """`ragged(family).starts`, without the rows."""
         return self._ragged_file(family).starts
+
+    def ragged_in_place(self, family: RaggedFamily) -> InPlace:
+        return self._ragged_file(family).in_place()
 
     def ragged_chunks(self, family: RaggedFamily, images: np.ndarray | None = None) -> Iterator[Ragged]:
         """The rows of ascending images, or of all, a few hundred images at a time and checked against checksums."""

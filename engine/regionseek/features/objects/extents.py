@@ -40,3 +40,10 @@ def pixel_boxes(edges: np.ndarray, sizes: np.ndarray | tuple[int, int]) -> np.nd
     near = np.minimum(np.rint(edges[..., :2] * limits), limits - 1)
     far = np.maximum(np.rint(edges[..., 2:] * limits), near + 1)
     return np.concatenate([near, far - near], axis=-1).astype(np.int32)
+
+
+def overlaps(boxes: np.ndarray, box: np.ndarray) -> np.ndarray:
+    """Intersection over union of each of (n, 4) boxes with one, all as x, y, width and height."""
+    sides = np.minimum(boxes[:, :2] + boxes[:, 2:], box[:2] + box[2:]) - np.maximum(boxes[:, :2], box[:2])
+    shared = sides.clip(0).prod(axis=1)
+    return shared / (boxes[:, 2:].prod(axis=1) + box[2:].prod() - shared)

@@ -11,6 +11,7 @@ from regionseek.search.options import SearchOptions
 MATCHERS = {
     "blocks": "BlockMatcher",
     "windows": "WindowMatcher",
+    "objects": "ObjectMatcher",
     "points": "PointMatcher",
     "combined": "CombinedMatcher",
 }

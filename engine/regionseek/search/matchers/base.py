@@ -45,6 +45,11 @@ class Match(NamedTuple):
     nominated: bool = False  # by FAISS
 
 
+class RegionDistance(NamedTuple):
+    box: Box
+    distance: float
+
+
 @dataclass(frozen=True, kw_only=True)
 class PairMatch:
     """A query against one image, which need not be indexed: what `explain` reports."""
@@ -55,6 +60,7 @@ class PairMatch:
     outline: Outline | None = None
     matches: int | None = None
     block_distances: dict[str, dict[int, float]] = field(default_factory=dict)  # of terms compared block by block
+    regions: Sequence[RegionDistance] = ()  # all of the image's, nearest first, if regions are compared
 
 
 class Matcher(ABC, Generic[Description]):

@@ -1,0 +1,161 @@
+"""Find the images with the nearest regions exactly, while measuring few regions.
+
+Distances are squared sums of integers until the very end, so that every path gives the same ones.
+"""
+
+import threading
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from regionseek.catalog.corpus import SegmentView
+from regionseek.features.family import VECTOR_FIELD, RaggedFamily
+from regionseek.regions import codes, dimensions_of, signs
+from regionseek.search.hits import Stats
+from regionseek.search.matchers.base import Wanted
+from regionseek.store.ragged import InPlace
+from regionseek.store.segment import Segment
+from regionseek.threads import run_all
+from regionseek.warmup import compiling_pays
+
+NOMINATING_IMAGES = 4096
+MOST_NOMINEES = 256
+REGIONS_A_NOMINEE = 4  # an image's regions overlap, so several of them are nominated together
+SWEEP_IMAGES = 4096
+SCAN_IMAGES = 128
+NEVER = 2**40  # the squared distance of an image with no region, or none that is near enough to matter
+
+
+def squared_distances(vectors: np.ndarray, query: np.ndarray) -> np.ndarray:
+    """int64 (n,) from int8 (n, dimensions). Up to 1,024 products of bytes add up exactly in float32."""
+    values = vectors.astype(np.float32)
+    squares, products = np.einsum("ij,ij->i", values, values), np.einsum("ij,j->i", values, query.astype(np.float32))
+    return squares.astype(np.int64) - 2 * products.astype(np.int64) + np.square(query, dtype=np.int64).sum()
+
+
+def nearest_squared(segment: Segment, family: RaggedFamily, images: np.ndarray, query: np.ndarray) -> np.ndarray:
+    """The plain scan: for each image, the squared distance of its nearest region."""
+    nearest = np.full(len(images), NEVER)
+    for first in range(0, len(images), SCAN_IMAGES):
+        ragged = segment.ragged(family, images[first : first + SCAN_IMAGES])
+        filled = np.flatnonzero(ragged.counts)
+        squared = squared_distances(ragged.rows[VECTOR_FIELD], query)
+        nearest[first + filled] = np.minimum.reduceat(squared, ragged.starts[filled])
+    return nearest
+
+
+class RegionRanking:
+    """The images that may be among the wanted. All that tie with the last are kept."""
+
+    def __init__(self, family: RaggedFamily, query: np.ndarray, wanted: Wanted, stats: Stats, parallel: bool) -> None:
+        self._family = family
+        self._query = query
+        self._count = wanted.count
+        self._stats = stats
+        self._parallel = parallel
+        self._limit = min(int((min(wanted.max_distance, NEVER) * family.scale) ** 2) + 1, NEVER - 1)
+        self._nearest = np.empty(0, np.int64)
+        self._kept: list[tuple[SegmentView, np.ndarray, np.ndarray]] = []
+        self._lock = threading.Lock()
+        self.nominated: dict[SegmentView, np.ndarray] = {}
+
+    def found(self) -> dict[SegmentView, np.ndarray]:
+        """The rows, by view."""
+        parts: dict[SegmentView, list[np.ndarray]] = {}
+        for view, rows, squared in self._kept:
+            parts.setdefault(view, []).append(rows[squared <= self._limit])
+        return {view: np.concatenate(rows) for view, rows in parts.items()}
+
+    def scan_all(self, views: Sequence[SegmentView]) -> None:
+        self._scan({view: np.flatnonzero(view.allowed) for view in views})
+
+    def scan_candidates(self, views: Sequence[SegmentView], count: int) -> None:
+        self._scan({view: self._nominate(view, count, view.segment.rows) for view in views})
+
+    def search(self, views: Sequence[SegmentView]) -> None:
+        """Nominate for a first limit, bound every region, and measure those that could still be within it."""
+        regions = sum(int(view.segment.ragged_starts(self._family)[-1]) for view in views)
+        large = compiling_pays(regions * self._family.row.itemsize)
+        buffers = {view: view.segment.mapped_buffer(f"{self._family.name}.codes") for view in views if large}
+        coded = {
+            view: codes.read(buffer, dimensions_of(self._family))
+            for view, buffer in buffers.items()
+            if buffer is not None
+        }
+        self.scan_all([view for view in views if view not in coded])
+        if not coded:
+            return
+        self._limit_by_nominees(max(coded, key=lambda view: view.count))
+        with self._stats.timing("bound"):
+            sweeps = []
+            for view, its_codes in coded.items():
+                stored = view.segment.ragged_in_place(self._family)
+                sweep = partial(self._sweep, view, its_codes.tiles, codes.weigh(self._query, its_codes), stored)
+                sweeps += [partial(sweep, first) for first in range(0, view.segment.rows, SWEEP_IMAGES)]
+            run_all(sweeps, self._parallel)
+
+    def _limit_by_nominees(self, view: SegmentView) -> None:
+        """They are not kept, since the sweep meets them again."""
+        if self._count <= MOST_NOMINEES:
+            rows = self._nominate(view, self._count, NOMINATING_IMAGES)
+            if len(rows) >= self._count:
+                squared = nearest_squared(view.segment, self._family, rows, self._query)
+                self._limit = min(self._limit, int(np.sort(squared)[self._count - 1]))
+
+    def _nominate(self, view: SegmentView, count: int, first_images: int) -> np.ndarray:
+        """Up to `count` rows, among the first images, that have the regions which FAISS puts nearest."""
+        with self._stats.timing("nominate"):
+            segment, role = view.segment, f"{self._family.name}.signs.faiss"
+            starts = segment.ragged_starts(self._family)[: first_images + 1]
+            allowed = np.repeat(view.allowed[:first_images], np.diff(starts))
+            try:
+                regions = signs.nearest(segment.derived_buffer(role), self._query, count * REGIONS_A_NOMINEE, allowed)
+            except RuntimeError:
+                segment.distrust(role)
+                regions = signs.nearest(segment.derived_buffer(role), self._query, count * REGIONS_A_NOMINEE, allowed)
+            rows = np.array(list(dict.fromkeys((starts.searchsorted(regions, "right") - 1).tolist()))[:count], np.int64)
+        self._stats.nominated += len(rows)
+        self.nominated[view] = rows
+        return rows
+
+    def _sweep(
+        self, view: SegmentView, tiles: np.ndarray, weights: codes.CodeWeights, stored: InPlace, first: int
+    ) -> None:
+        from regionseek.regions.sweep import measure, survivors
+
+        images = slice(first, first + SWEEP_IMAGES)
+        allowed, starts = view.allowed[images], stored.starts[first : first + SWEEP_IMAGES + 1]
+        if not allowed.any():
+            return
+        regions = survivors(tiles, weights, self._limit, starts[0], starts[-1])
+        # An image's nearest region survives if it is within the limit. So what is within the limit here is exact.
+        nearest = np.full(len(allowed), NEVER)
+        row = self._family.row
+        offsets = stored.offsets[images] + row.fields[VECTOR_FIELD][1]  # type: ignore[index]
+        measure(regions, starts, allowed, stored.data, offsets, row.itemsize, self._query, nearest)
+        measured = np.flatnonzero(nearest < NEVER)
+        self._offer(view, first + measured, nearest[measured])
+
+    def _scan(self, work: dict[SegmentView, np.ndarray]) -> None:
+        def scan(view: SegmentView, rows: np.ndarray) -> None:
+            self._offer(view, rows, nearest_squared(view.segment, self._family, rows, self._query))
+
+        with self._stats.timing("score"):
+            scans = [
+                partial(scan, view, rows[first : first + SWEEP_IMAGES])
+                for view, rows in work.items()
+                for first in range(0, len(rows), SWEEP_IMAGES)
+            ]
+            run_all(scans, self._parallel)
+
+    def _offer(self, view: SegmentView, rows: np.ndarray, squared: np.ndarray) -> None:
+        with self._lock:
+            self._stats.scored += len(rows)
+            close = squared <= self._limit
+            if close.any():
+                self._kept.append((view, rows[close], squared[close]))
+                self._nearest = np.concatenate([self._nearest, squared[close]])
+                if len(self._nearest) >= self._count:
+                    self._nearest = np.partition(self._nearest, self._count - 1)[: self._count]
+                    self._limit = min(self._limit, int(self._nearest[-1]))
