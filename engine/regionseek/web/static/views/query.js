@@ -18,7 +18,7 @@ const HINTS = {
   fallback: `No subject stood out, so all blocks count. ${CHANGE_BLOCKS}`,
   chosen: "Your blocks are compared in place.",
   whole: "This method compares whole images.",
-  same: "Only images whose details agree with the query's are shown. That takes print, a pattern or the like.",
+  same: "Each hit is checked to hold this very thing. That needs detail, such as print or a pattern.",
   box: "This part is looked for anywhere in each image. Drag the box to move it, and its handles to resize it.",
   anywhere: "The whole photo is looked for in any part of each image, which suits a crop or a logo.",
 };
