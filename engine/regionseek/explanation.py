@@ -64,6 +64,7 @@ def explain(searcher: Searcher, query: ImageInput, match: ImageInput | None, out
             distance=pair.distance,
             distances=dict(zip(searcher.weights, pair.term_distances, strict=True)),
             block_distances=pair.block_distances,
+            regions=list(pair.regions),
             match_box=pair.box,
             outline=pair.outline,
             matches=pair.matches,

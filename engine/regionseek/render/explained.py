@@ -6,6 +6,7 @@ import numpy as np
 
 from regionseek.boxes import Box, Outline
 from regionseek.search.hits import Answer
+from regionseek.search.matchers.base import RegionDistance
 
 HIGHLIGHT = "#ffd23f"
 # By a term's position in its method; from the palette of Okabe and Ito, which colour-blind readers can tell apart.
@@ -25,6 +26,7 @@ class ExplainedNumbers:
     distance: float | None = None
     distances: dict[str, float] = field(default_factory=dict)  # unweighted, by term
     block_distances: dict[str, dict[int, float]] = field(default_factory=dict)  # of terms compared block by block
+    regions: list[RegionDistance] = field(default_factory=list)  # the match's, nearest first, if they are compared
     match_box: Box | None = None
     outline: Outline | None = None  # the query's corners in the match, if it passed the check
     matches: int | None = None  # how many points agree

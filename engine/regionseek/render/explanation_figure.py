@@ -9,7 +9,7 @@ from regionseek.features.frame import Frame
 from regionseek.features.segmentation import find_edges
 from regionseek.features.selection import Thresholds, relevant_objects
 from regionseek.paths import printable
-from regionseek.render import panels
+from regionseek.render import panels, region_panels
 from regionseek.render.explained import TERM_COLORS, ExplainedNumbers, View
 from regionseek.render.panels import BLANK, FAINT_INK, INK, SIDE, font
 
@@ -40,7 +40,19 @@ def draw(numbers: ExplainedNumbers, query: View, match: View | None, thresholds:
         bands += [_row(shown), heading, _row(_block_distances(numbers, match))]
     else:
         bands += [heading, _row(shown + _whole_and_part(numbers, match, is_query=False))]
+    if numbers.regions:
+        bands.append(_row(_regions(numbers, match)))
     return _stacked([*bands, _sum(numbers)])
+
+
+def _regions(numbers: ExplainedNumbers, match: View) -> list[Panel]:
+    regions = numbers.regions
+    return [
+        Panel(
+            region_panels.all_regions(match, regions), f"The match's {len(regions)} regions", "the nearest in yellow"
+        ),
+        Panel(region_panels.nearest_regions(match, regions), "The nearest regions", "the first gives the distance"),
+    ]
 
 
 def _selection(numbers: ExplainedNumbers, query: View, thresholds: Thresholds | None) -> list[Panel]:
@@ -65,7 +77,7 @@ def _selection(numbers: ExplainedNumbers, query: View, thresholds: Thresholds | 
 
 def _whole_and_part(numbers: ExplainedNumbers, view: View, is_query: bool) -> list[Panel]:
     box = numbers.box if is_query else numbers.match_box
-    title, part_title = ("Query", "The part searched for") if is_query else ("Match", "The matching window")
+    title, part_title = ("Query", "The part searched for") if is_query else ("Match", "The matching part")
     shown = [Panel(panels.with_box(view, box), title, _size_text(view))]
     if box and view.part is not None:
         x, y, width, height = box
@@ -138,7 +150,10 @@ def _sum(numbers: ExplainedNumbers) -> Image.Image:
     for line, ((label, weight), part) in enumerate(zip(numbers.weights.items(), parts, strict=True), 1):
         in_place = "the selected blocks" if label in numbers.block_distances else "the whole image"
         figures = f"{numbers.distances[label]:.4f}", f"{weight:g}", f"{part:.4f}"
-        write(line, INK, label, "the matching window" if numbers.match_box else in_place, *figures)
+        anywhere = {"objects": "the nearest region", "points": "the points that agree"}.get(
+            label, "the matching window"
+        )
+        write(line, INK, label, in_place if numbers.blocks or numbers.whole_images else anywhere, *figures)
         if part:
             middle, end = (line + 0.5) * LINE_HEIGHT, bar_start + bar_room * part / parts.max()
             pen.rounded_rectangle((bar_start, middle - 9, end, middle + 9), 3, TERM_COLORS[line - 1])

@@ -39,7 +39,7 @@ def photo(view: View) -> Image.Image:
     return Image.new("RGB", _size(view.width, view.height), BLANK) if view.pixels is None else fitted(view.pixels)
 
 
-def _dimmed(image: Image.Image) -> Image.Image:
+def dimmed(image: Image.Image) -> Image.Image:
     return Image.blend(image.convert("L").convert("RGB"), Image.new("RGB", image.size, INK), 0.6)
 
 
@@ -48,7 +48,7 @@ def _block_rectangles(image: Image.Image) -> dict[int, Rectangle]:
     return {block: (columns.start, rows.start, columns.stop, rows.stop) for block, (rows, columns) in cells}
 
 
-def _outline(image: Image.Image, rectangle: Rectangle, color: str, width: int) -> None:
+def outline(image: Image.Image, rectangle: Rectangle, color: str, width: int) -> None:
     left, top, right, bottom = rectangle
     ImageDraw.Draw(image).rectangle((left, top, right - 1, bottom - 1), outline=color, width=width)
 
@@ -61,15 +61,15 @@ def _label(image: Image.Image, centre: tuple[float, float], text: str, size: int
 
 
 def _spotlit(image: Image.Image, rectangles: Iterable[Rectangle]) -> Image.Image:
-    panel = _dimmed(image)
+    panel = dimmed(image)
     for rectangle in rectangles:
         panel.paste(image.crop(rectangle), rectangle)
-        _outline(panel, rectangle, HIGHLIGHT, 2)
+        outline(panel, rectangle, HIGHLIGHT, 2)
     return panel
 
 
 def with_objects(image: Image.Image, objects: list[np.ndarray]) -> Image.Image:
-    panel = _dimmed(image)
+    panel = dimmed(image)
     for body in objects:
         inside = cv2.resize(body, image.size, interpolation=cv2.INTER_LINEAR)
         panel.paste(HIGHLIGHT, mask=Image.fromarray(cv2.dilate(inside, np.ones((5, 5), np.uint8))))
@@ -86,24 +86,25 @@ def with_blocks(image: Image.Image, blocks: tuple[int, ...]) -> Image.Image:
     return panel
 
 
+def rectangle_of(view: View, box: Box) -> Rectangle:
+    """Where a box of the image lies in its `photo`."""
+    (x, y, width, height), (across, down) = box, _size(view.width, view.height)
+    left, top = x * across // view.width, y * down // view.height
+    return left, top, -(-(x + width) * across // view.width), -(-(y + height) * down // view.height)
+
+
 def with_box(view: View, box: Box | None) -> Image.Image:
-    image = photo(view)
-    if box is None:
-        return image
-    x, y, width, height = box
-    left, top = x * image.width // view.width, y * image.height // view.height
-    right, bottom = -(-(x + width) * image.width // view.width), -(-(y + height) * image.height // view.height)
-    return _spotlit(image, [(left, top, right, bottom)])
+    return photo(view) if box is None else _spotlit(photo(view), [rectangle_of(view, box)])
 
 
 def with_block_distances(image: Image.Image, distances: Mapping[int, float], color: str) -> Image.Image:
     """The further a block is, the stronger its tint."""
-    panel, rectangles = _dimmed(image), _block_rectangles(image)
+    panel, rectangles = dimmed(image), _block_rectangles(image)
     furthest = max(distances.values()) or 1
     for block, distance in distances.items():
         left, top, right, bottom = rectangle = rectangles[block]
         grey = image.crop(rectangle).convert("L").convert("RGB")
         panel.paste(Image.blend(grey, Image.new("RGB", grey.size, color), 0.85 * distance / furthest), rectangle)
-        _outline(panel, rectangle, "white", 1)
+        outline(panel, rectangle, "white", 1)
         _label(panel, ((left + right) / 2, (top + bottom) / 2), f"{distance:.3f}", min(18, (right - left) // 3))
     return panel
