@@ -13,14 +13,16 @@ from regionseek.features.points.rows import Points
 from regionseek.points import geometry
 
 LIKE = 0.42  # the least inner product of two descriptors that makes them a pair
+BURST_POWER = 0.7
 MOST_PAIRS = 1500
+
 SEEDS, SEED_VOTERS = 24, 300
-SEED_FRAME_CHANGE, SEED_DRIFT = 0.6, 0.35
+SEED_FRAME_CHANGE = 0.72  # how far two pairs' turns and scales may differ, as a share
+SEED_DRIFT = 0.35  # how far a pair may lie from where a seed puts it, as a share of their distance
+
+ROUNDS = 5
 FRAME_CHANGE = 0.6  # as the length of the logarithm of a complex ratio: about 35 degrees, or a factor of 1.8
-POWER = 2.0
-BURST = 1.4
-TOLERANCE_SCALES, TOLERANCE_SPREAD = 0.8, 0.08
-ROUNDS = 3
+TOLERANCE_SCALES, TOLERANCE_SPREAD = 0.8, 0.08  # of a point's scale, plus of the agreeing points' spread
 PAIRS_FOR_PERSPECTIVE = 12
 
 
@@ -48,6 +50,8 @@ class _Pairs(NamedTuple):
 
 def align(query: Points, image: Points) -> Alignment | None:
     """None if no three pairs agree."""
+    if not len(query) or not len(image):
+        return None
     pairs = _like_pairs(query, image)
     if len(pairs.weights) < 3:
         return None
@@ -60,20 +64,19 @@ def align(query: Points, image: Points) -> Alignment | None:
 
 
 def _like_pairs(query: Points, image: Points) -> _Pairs:
-    even = query.descriptors[:, :EVEN] @ image.descriptors[:, :EVEN].T
-    odd = query.descriptors[:, EVEN:] @ image.descriptors[:, EVEN:].T
-    best = np.abs(odd)
-    best += even
-    found = np.flatnonzero(best > LIKE)
-    query_points, image_points = np.divmod(found, max(len(image), 1))
-    weights = ((best.ravel()[found] - LIKE) / (1 - LIKE)) ** POWER
+    odd = (query.descriptors[:, EVEN:] @ image.descriptors[:, EVEN:].T).ravel()
+    likeness = (query.descriptors[:, :EVEN] @ image.descriptors[:, :EVEN].T).ravel()
+    likeness += np.abs(odd)  # as they are or mirrored, whichever is more
+    found = np.flatnonzero(likeness > LIKE)
+    query_points, image_points = np.divmod(found, len(image))
+    weights = np.square((likeness[found] - LIKE) / (1 - LIKE))
     # Among the likes of a repeating pattern or of lettering, each pair counts by its share (Jégou et al., 2009).
     rivals = np.bincount(query_points, weights)[query_points] * np.bincount(image_points, weights)[image_points]
-    weights *= (weights * weights / rivals) ** (BURST / 2)
+    weights *= (weights * weights / rivals) ** BURST_POWER
     order = np.argsort(-weights)[:MOST_PAIRS]
     query_points, image_points = query_points[order], image_points[order]
     negative = query.light[query_points] != image.light[image_points]
-    return _Pairs(query_points, image_points, weights[order], odd.ravel()[found[order]] < 0, negative)
+    return _Pairs(query_points, image_points, weights[order], odd[found[order]] < 0, negative)
 
 
 def _best_seed(query: Points, image: Points, pairs: _Pairs) -> tuple[int, np.ndarray]:
@@ -84,7 +87,7 @@ def _best_seed(query: Points, image: Points, pairs: _Pairs) -> tuple[int, np.nda
     turns = target_frame / frame
     kinds = pairs.mirrored + 2 * pairs.negative.astype(np.uint8)
     lengths = np.abs(turns)
-    alike = np.abs(turns[:SEEDS, None] - turns) < SEED_FRAME_CHANGE * np.minimum(lengths[:SEEDS, None], lengths) * 1.2
+    alike = np.abs(turns[:SEEDS, None] - turns) < SEED_FRAME_CHANGE * np.minimum(lengths[:SEEDS, None], lengths)
     seeds, voters = np.nonzero(alike & (kinds[:SEEDS, None] == kinds))
     steps = (source[voters] - source[seeds]) * (turns[seeds] + turns[voters]) / 2
     near = np.abs(target[voters] - target[seeds] - steps) < SEED_DRIFT * np.abs(steps) + np.abs(target_frame[voters])
@@ -101,31 +104,38 @@ def _refined(query: Points, image: Points, pairs: _Pairs, agreeing: np.ndarray) 
     scales = np.abs(target_frame)
     trust = np.sqrt(pairs.weights) / scales
     closeness = np.ones(len(source))
-    for round_number in range(ROUNDS + 2):
+    for round_number in range(ROUNDS):
         known = source[agreeing], target[agreeing], (trust * closeness)[agreeing]
-        transform = None
-        if round_number and len(agreeing) >= PAIRS_FOR_PERSPECTIVE:
-            transform = geometry.fit_homography(*known, stiffness=4 / len(agreeing) ** 2)
-        if transform is None or not geometry.is_plausible(transform, known[0], mirrored):
-            transform = geometry.fit_affine(*known, mirrored, stiffness=2 / len(agreeing) ** 2)
-            if not geometry.is_plausible(transform, known[0][:1], mirrored):
-                return None
-        turn, flip = geometry.local_parts(transform, source)
-        # Directions are those of gradients, which a slant turns the opposite way to steps.
-        expected = flip * frame.conj() - turn * frame if mirrored else turn * frame - flip * frame.conj()
+        transform = _fitted(*known, mirrored, perspective=round_number > 0 and len(agreeing) >= PAIRS_FOR_PERSPECTIVE)
+        if transform is None:
+            return None
         tolerance = TOLERANCE_SCALES * scales + TOLERANCE_SPREAD * known[1].std() * (1 if round_number else 2)
         errors = np.abs(geometry.moved(transform, source) - target) / tolerance
         closeness = 1 / (1 + (4 * errors) ** 2)
         near = np.flatnonzero(errors < 1)
-        before, agreeing = len(agreeing), near[np.abs(np.log(target_frame[near] / expected[near])) < FRAME_CHANGE]
+        expected = geometry.moved_frames(transform, source[near], frame[near], mirrored)
+        before, agreeing = len(agreeing), near[np.abs(np.log(target_frame[near] / expected)) < FRAME_CHANGE]
         for spots in (target, source):
             agreeing = agreeing[np.sort(np.unique(spots[agreeing], return_index=True)[1])]
         if len(agreeing) < 3:
             return None
-        if len(agreeing) <= before and (len(agreeing) < PAIRS_FOR_PERSPECTIVE or round_number >= ROUNDS - 1):
+        if len(agreeing) <= before and (len(agreeing) < PAIRS_FOR_PERSPECTIVE or round_number >= 2):
             break
     kept = pairs.take(agreeing)
     assert transform is not None
     return Alignment(
         transform, mirrored, bool(kept.negative[0]), kept.query_points, kept.image_points, np.sqrt(kept.weights)
     )
+
+
+def _fitted(
+    source: np.ndarray, target: np.ndarray, weights: np.ndarray, mirrored: bool, perspective: bool
+) -> np.ndarray | None:
+    """The fewer the pairs, the closer it is held to a plain turn and scale. None if it is no view of a thing."""
+    stiffness = 2 / len(source) ** 2
+    if perspective:
+        transform = geometry.fit_homography(source, target, weights, 2 * stiffness)
+        if geometry.is_plausible(transform, source, mirrored):
+            return transform
+    transform = geometry.fit_affine(source, target, weights, mirrored, stiffness)
+    return transform if geometry.is_plausible(transform, source[:1], mirrored) else None

@@ -32,6 +32,12 @@ def local_parts(transform: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, 
     return (by_x - 1j * by_y) / 2, (by_x + 1j * by_y) / 2
 
 
+def moved_frames(transform: np.ndarray, places: np.ndarray, frames: np.ndarray, mirrored: bool) -> np.ndarray:
+    """A point's direction is that of a gradient, which a slant turns the opposite way to a step."""
+    turn, flip = local_parts(transform, places)
+    return flip * frames.conj() - turn * frames if mirrored else turn * frames - flip * frames.conj()
+
+
 def is_plausible(transform: np.ndarray, places: np.ndarray, mirrored: bool) -> bool:
     """Whether a camera could see the places so: not folded, flattened or behind it."""
     turn, flip = (np.abs(part) for part in local_parts(transform, places))

@@ -11,12 +11,11 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 
 from regionseek.features.points import coding
+from regionseek.threads import one_faiss_thread
 
 # Below this many images, the table of 16,384 lists would be a noticeable part of the file, so one word names a list.
 IMAGES_FOR_TWO_WORDS = 1024
 PROBES = 8
-PROBES_OF_ONE_WORD = 3
-SIGNATURE_BYTES = coding.DIMENSIONS // 8
 _ID = np.dtype([("x", "u1"), ("y", "u1"), ("scale", "u1"), ("angle", "u1"), ("image", "<i4")])
 _BLOCK = 8192  # points at a time, which keeps their scores in the cache
 
@@ -50,7 +49,8 @@ def write(batches: Batches, images: int, file: BinaryIO) -> None:
             for half, centroids in zip(np.split(descriptors, 2, axis=1), words[:halves], strict=False):
                 lists = lists * len(centroids) + (half @ centroids.T).argmax(axis=1)
             arrays = _signatures(descriptors), ids[start : start + _BLOCK].view(np.int64), lists
-            index.add_core(len(lists), *(faiss.swig_ptr(array) for array in arrays))
+            with one_faiss_thread():
+                index.add_core(len(lists), *(faiss.swig_ptr(array) for array in arrays))
     faiss.write_index_binary(index, faiss.PyCallbackIOWriter(file.write))
 
 
@@ -66,20 +66,32 @@ def _signatures(descriptors: np.ndarray) -> np.ndarray:
     return np.packbits(descriptors > 0, axis=1)
 
 
-def _nearest_lists(descriptors: np.ndarray, lists: int) -> np.ndarray:
-    words = coding.constants().words
-    scores = [half @ centroids.T for half, centroids in zip(np.split(descriptors, 2, axis=1), words, strict=True)]
-    if lists == words.shape[1]:
-        return np.argsort(-scores[0], axis=1)[:, :PROBES_OF_ONE_WORD]
-    best = [np.argsort(-half, axis=1)[:, :PROBES] for half in scores]
-    first, second = (np.take_along_axis(half, chosen, axis=1) for half, chosen in zip(scores, best, strict=True))
-    sums = (first[:, :, None] + second[:, None, :]).reshape(len(descriptors), -1)
-    names = (best[0][:, :, None] * words.shape[1] + best[1][:, None, :]).reshape(len(descriptors), -1)
-    return np.take_along_axis(names, np.argsort(-sums, axis=1)[:, :PROBES], axis=1)
+class Probes:
+    """Query descriptors, with the lists that are nearest to each. They serve every segment."""
+
+    def __init__(self, descriptors: np.ndarray) -> None:
+        words = coding.constants().words
+        scores = [half @ centroids.T for half, centroids in zip(np.split(descriptors, 2, axis=1), words, strict=True)]
+        best = [np.argsort(-half, axis=1)[:, :PROBES] for half in scores]
+        first, second = (np.take_along_axis(half, chosen, axis=1) for half, chosen in zip(scores, best, strict=True))
+        sums = (first[:, :, None] + second[:, None, :]).reshape(-1, PROBES**2)
+        names = (best[0][:, :, None] * words.shape[1] + best[1][:, None, :]).reshape(-1, PROBES**2)
+        self.signatures = _signatures(descriptors)
+        self.lists = {  # by how many lists an index has
+            words.shape[1]: best[0],
+            words.shape[1] ** 2: np.take_along_axis(names, np.argsort(-sums, axis=1)[:, :PROBES], axis=1),
+        }
 
 
-def nearest(index: Any, descriptors: np.ndarray, count: int) -> Neighbours:
-    lists = np.ascontiguousarray(_nearest_lists(descriptors, index.nlist))
-    index.nprobe = lists.shape[1]
-    bits, ids = index.search_preassigned(_signatures(descriptors), count, lists, None)
+def nearest(index: Any, probes: Probes, count: int, scanned: int) -> Neighbours:
+    """For each descriptor, its lists are scanned in order until `scanned` points have been seen."""
+    import faiss
+
+    lists = np.ascontiguousarray(probes.lists[index.nlist], np.int64)
+    bits, ids = np.empty((len(lists), count), np.int32), np.empty((len(lists), count), np.int64)
+    unused_distances = np.zeros(lists.shape, np.int32)
+    arrays = (faiss.swig_ptr(array) for array in (lists, unused_distances, bits, ids))
+    parameters = faiss.SearchParametersIVF(nprobe=PROBES, max_codes=max(scanned, 1))
+    with one_faiss_thread():
+        index.search_preassigned_c(len(lists), faiss.swig_ptr(probes.signatures), count, *arrays, False, parameters)
     return Neighbours(np.minimum(bits, coding.DIMENSIONS), ids.view(_ID))

@@ -4,6 +4,7 @@ Many agreeing points are not enough: a caption, a watermark or a border agrees w
 image must lie mostly inside the other, and the agreement must reach over the detail that they have there.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -18,8 +19,9 @@ LEAST_EVIDENCE = 3.5
 LEAST_OVERLAP = 0.5
 # What software lays over photos is upright and unslanted in both. A camera hardly sees a thing so twice, and what it
 # sees agrees less well, through glare, folds and depth.
-LEAST_COVERAGE_IF_PASTED, LEAST_COVERAGE = 0.5, 0.3
+LEAST_COVERAGE_IF_PASTED, LEAST_COVERAGE = 0.53, 0.3
 PASTING_ERROR = 0.03
+TINTED_POINTS, TINT_NOISE = 128, 0.03
 
 CELLS = 12  # a side
 REACH_IN_SCALES, LEAST_REACH = 4.0, 0.065
@@ -33,7 +35,7 @@ _CENTRALITY = np.exp(-((np.abs(_CENTRES - (0.5 + 0.5j)) / 0.33) ** 2) / 2)
 class Verdict(NamedTuple):
     alignment: Alignment
     same: bool
-    evidence: float  # the strengths of the agreeing pairs, summed; chance gives up to about 2
+    evidence: float  # the strengths of the agreeing pairs, summed: up to about 2 by chance, and raised if `same`
 
 
 class _Side(NamedTuple):
@@ -51,11 +53,29 @@ def check(query: QueryPoints, image: Points, image_size: complex) -> Verdict | N
     if alignment is None:
         return None
     evidence = float(alignment.strengths.sum())
-    enough = evidence >= LEAST_EVIDENCE and len(alignment.strengths) >= LEAST_MATCHES
-    return Verdict(alignment, enough and _agrees_throughout(query, image, image_size, alignment), evidence)
+    if evidence < LEAST_EVIDENCE or len(alignment.strengths) < LEAST_MATCHES:
+        return Verdict(alignment, False, evidence)
+    coverage = _sufficient_coverage(query, image, image_size, alignment)
+    if coverage is None:
+        return Verdict(alignment, False, evidence)
+    # Cartons of one design all pass. The right one agrees over more of its face, and in its colours.
+    return Verdict(alignment, True, evidence * (1 + 2 * coverage) * (1 + _colour_agreement(query, image, alignment)))
 
 
-def _agrees_throughout(query: QueryPoints, image: Points, image_size: complex, alignment: Alignment) -> bool:
+def _colour_agreement(query: QueryPoints, image: Points, alignment: Alignment) -> float:
+    """From 0 to 1: how the tints of the image's points on the query correlate with the query's tints there."""
+    places = geometry.moved(np.linalg.inv(alignment.transform), image.place).astype(np.complex64)
+    on_query = np.flatnonzero(geometry.inside(places, query.size))[:TINTED_POINTS]
+    if not len(on_query):
+        return 0
+    nearest = np.abs(places[on_query, None] - query.points.place[: query.own]).argmin(axis=1)
+    here, there = (tints - tints.mean() for tints in (query.points.tint[nearest], image.tint[on_query]))
+    spreads = (np.sum(np.abs(tints) ** 2 + TINT_NOISE**2) for tints in (here, there))
+    return max(float(np.vdot(here, there).real / np.sqrt(math.prod(spreads))), 0)
+
+
+def _sufficient_coverage(query: QueryPoints, image: Points, image_size: complex, alignment: Alignment) -> float | None:
+    """How far the agreement reaches, or None if that is too little."""
     transform, own_places = alignment.transform, query.points.place[: query.own]
     inner = _Side(query.size, own_places, query.points.take(alignment.query_points), transform)
     outer = _Side(image_size, image.place, image.take(alignment.image_points), np.linalg.inv(transform))
@@ -64,7 +84,8 @@ def _agrees_throughout(query: QueryPoints, image: Points, image_size: complex, a
     if other_way.sum() > shared.sum():
         inner, outer, shared = outer, inner, other_way
     least_coverage = LEAST_COVERAGE_IF_PASTED if pasted else LEAST_COVERAGE
-    return shared.mean() >= LEAST_OVERLAP and _coverage(inner, outer, shared, alignment.strengths) >= least_coverage
+    coverage = _coverage(inner, outer, shared, alignment.strengths)
+    return coverage if shared.mean() >= LEAST_OVERLAP and coverage >= least_coverage else None
 
 
 def _is_pasted(transform: np.ndarray, places: np.ndarray) -> bool:

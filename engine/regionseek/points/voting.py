@@ -4,6 +4,7 @@ Among millions of points most neighbours are chance. Their votes scatter, while 
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,35 +12,44 @@ import numpy as np
 from regionseek.features.points import coding, rows
 from regionseek.features.points.views import QueryPoints
 from regionseek.points import inverted
+from regionseek.threads import run_all
 
+# For each descriptor, over all segments: so many points, or in a very large index this share of them.
+SCANNED_POINTS, LEAST_SCANNED_SHARE = 16_000, 1 / 10_000
 NEIGHBOURS = 48
 MOST_NEIGHBOURS = 512  # where filters leave few images, so many are fetched to find some that are allowed
 TURN_BINS, OCTAVES_A_BIN, PLACE_BIN = 6, 1.3, 0.4  # the last is a share of the query's longer side
 SHIFTS = (0.0, 1 / 3, 2 / 3)  # of all bins at once, so that an edge between two does not part every set of votes
-POWER = 1.0
+MOST_DIFFERING_BITS = coding.DIMENSIONS // 3
 
 
-class Electorate(NamedTuple):
+class SegmentIndex(NamedTuple):
     """A segment's inverted index, and which of its images may get votes."""
 
     index: Any
     allowed: np.ndarray
 
 
-def count_votes(query: QueryPoints, segments: Sequence[Electorate], neighbours: int = NEIGHBOURS) -> np.ndarray:
+def count_votes(
+    query: QueryPoints, segments: Sequence[SegmentIndex], neighbours: int = NEIGHBOURS, parallel: bool = False
+) -> np.ndarray:
     """For the images of all segments in order, the weight of the most votes that meet. Most images get 0."""
     starts = np.cumsum([0, *(len(segment.allowed) for segment in segments)])
     votes = np.zeros(starts[-1])
     if not len(query.points) or not segments:
         return votes
     descriptors = np.concatenate([query.points.descriptors, coding.mirrored(query.points.descriptors)])
-    found = _allowed_neighbours(descriptors, segments, starts, neighbours)
-    # A neighbour counts by how much nearer it is than the last, so a point that is like everything has no say.
+    found = _allowed_neighbours(descriptors, segments, starts, neighbours, parallel)
+    # A neighbour counts by how much nearer it is than the last, so a point that is like everything has little say.
     last = min(neighbours, found.differing_bits.shape[1]) - 1
-    limits = np.minimum(np.partition(found.differing_bits, last, axis=1)[:, last], coding.DIMENSIONS // 3)
-    voters, columns = np.nonzero(found.differing_bits < limits[:, None] + (limits[:, None] < 4))
-    weights = (limits[voters] - found.differing_bits[voters, columns] + 0.5) ** POWER
+    limits = np.minimum(np.partition(found.differing_bits, last, axis=1)[:, last], MOST_DIFFERING_BITS)
+    voters, columns = np.nonzero(found.differing_bits <= limits[:, None])
+    weights = limits[voters] - found.differing_bits[voters, columns] + 0.5
     ids = found.ids[voters, columns]
+    # Repeated detail would vote in bursts: one point for many of an image, or many for one.
+    for burst in (ids["image"].astype(np.int64) << 32 | voters % len(query.points), ids.view(np.int64)):
+        members = np.unique(burst, return_inverse=True)[1]
+        weights *= np.sqrt(weights / np.bincount(members, weights)[members])
     for poses in _pose_bins(query, voters, ids):
         bins, members = np.unique(ids["image"].astype(np.int64) << 32 | poses, return_inverse=True)
         np.maximum.at(votes, bins >> 32, np.bincount(members, weights))
@@ -47,13 +57,16 @@ def count_votes(query: QueryPoints, segments: Sequence[Electorate], neighbours: 
 
 
 def _allowed_neighbours(
-    descriptors: np.ndarray, segments: Sequence[Electorate], starts: np.ndarray, neighbours: int
+    descriptors: np.ndarray, segments: Sequence[SegmentIndex], starts: np.ndarray, neighbours: int, parallel: bool
 ) -> inverted.Neighbours:
     """Images are numbered through all segments. A neighbour that is not allowed differs in every bit."""
+    share = max(LEAST_SCANNED_SHARE, SCANNED_POINTS / max(sum(segment.index.ntotal for segment in segments), 1))
+    halves = [inverted.Probes(half) for half in np.split(descriptors, 2)]
     parts = []
     for (index, allowed), start in zip(segments, starts, strict=False):
         count = min(round(neighbours / max(allowed.mean(), 1e-9)), max(neighbours, MOST_NEIGHBOURS))
-        bits, ids = inverted.nearest(index, descriptors, count)
+        tasks = [partial(inverted.nearest, index, half, count, int(share * index.ntotal)) for half in halves]
+        bits, ids = (np.concatenate(arrays) for arrays in zip(*run_all(tasks, parallel), strict=True))
         images = ids["image"]
         bits[(images < 0) | (images >= len(allowed)) | ~allowed.take(images, mode="clip")] = coding.DIMENSIONS
         images += start

@@ -1,6 +1,7 @@
 """One query's points against the indexes: votes nominate images, and these are checked, the likeliest first."""
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -10,15 +11,16 @@ from regionseek.catalog.corpus import SegmentView, StoredImage
 from regionseek.features.points import FAMILY
 from regionseek.features.points.rows import Points, unpack
 from regionseek.features.points.views import QueryPoints, unit_size
-from regionseek.points import inverted, voting
+from regionseek.points import expansion, inverted, voting
 from regionseek.points.verdict import Verdict, check
 from regionseek.store.segment import Segment
 
 INVERTED_INDEX = "points.inverted.faiss"
-ROUND = 32  # images
+ROUND = 24  # images
 BARREN_ROUNDS = 2  # so many in a row with nothing promising end the search
 PROMISING_EVIDENCE = 2.0
-MOST_UNCHECKED = 256  # after so many images, only checked matches keep the search going
+MOST_UNCHECKED = 192  # after so many images, only checked matches keep the search going
+MOST_COPIES = 2048  # neighbours of a point; this bounds the memory of a vote
 
 _indexes: WeakKeyDictionary[Segment, Any] = WeakKeyDictionary()
 
@@ -40,7 +42,8 @@ def points_of(stored: StoredImage) -> Points:
 class PointSearch:
     """Images are numbered through the rows of all views in order."""
 
-    def __init__(self, query: QueryPoints, views: Sequence[SegmentView]) -> None:
+    def __init__(self, query: QueryPoints, views: Sequence[SegmentView], parallel: bool = False) -> None:
+        self.parallel = parallel
         self.query = query
         self.views = views
         self.starts = np.cumsum([0, *(len(view.allowed) for view in views)])
@@ -52,16 +55,19 @@ class PointSearch:
         position = int(self.starts.searchsorted(image, "right")) - 1
         return self.views[position], image - int(self.starts[position])
 
+    def stored(self, image: int) -> StoredImage:
+        view, row = self.locate(image)
+        return StoredImage(view.segment, row)
+
     def vote(self, neighbours: int = voting.NEIGHBOURS) -> None:
-        segments = [voting.Electorate(inverted_index(view.segment), view.allowed) for view in self.views]
-        self.votes = voting.count_votes(self.query, segments, neighbours)
+        segments = [voting.SegmentIndex(inverted_index(view.segment), view.allowed) for view in self.views]
+        self.votes = voting.count_votes(self.query, segments, neighbours, self.parallel)
 
     def check(self, images: Sequence[int]) -> list[Verdict]:
         """The verdicts that there are; each image is looked at once."""
         for image in images:
             if image not in self.verdicts:
-                view, row = self.locate(image)
-                stored = StoredImage(view.segment, row)
+                stored = self.stored(image)
                 self.verdicts[image] = check(self.query, points_of(stored), unit_size(*stored.size))
         return [verdict for image in images if (verdict := self.verdicts[image])]
 
@@ -69,7 +75,10 @@ class PointSearch:
         self.check(np.flatnonzero(self.allowed).tolist())
 
     def check_best(self, count: int) -> None:
-        self.check(self._by_votes()[:count].tolist())
+        """Of those that are not checked yet."""
+        self.check(
+            list(islice((image for image in self._by_votes(count).tolist() if image not in self.verdicts), count))
+        )
 
     def check_while_promising(self, enough: int) -> None:
         """Until nothing more turns up, or there are `enough` checked matches among many."""
@@ -77,9 +86,9 @@ class PointSearch:
         while True:
             matches = self._check_rounds(enough)
             # So many copies fill the points' lists of neighbours, which may then hide further ones.
-            if not neighbours <= matches < enough or neighbours >= np.count_nonzero(self.allowed):
+            if not neighbours <= matches < enough or neighbours >= MOST_COPIES:
                 return
-            neighbours = min(4 * matches, voting.MOST_NEIGHBOURS * 8)
+            neighbours = min(4 * matches, MOST_COPIES)
             self.vote(neighbours)
 
     def _check_rounds(self, enough: int) -> int:
@@ -95,8 +104,20 @@ class PointSearch:
                 break
         return matches
 
-    def _by_votes(self) -> np.ndarray:
-        """The images that have votes, most first, and then some that have none: a small index is checked whole."""
+    def expanded(self) -> "PointSearch | None":
+        """A search for what the checked matches show of the query, if they show anything new."""
+        checked = [(image, verdict) for image, verdict in self.verdicts.items() if verdict and verdict.same]
+        checked.sort(key=lambda match: -match[1].evidence)
+        matches = ((points_of(self.stored(image)), verdict.alignment) for image, verdict in checked)
+        query = expansion.expanded(self.query, matches)
+        if query is None:
+            return None
+        search = PointSearch(query, self.views, self.parallel)
+        search.verdicts = {image: None for image, _ in checked}  # they would only agree with themselves
+        return search
+
+    def _by_votes(self, unvoted: int = MOST_UNCHECKED) -> np.ndarray:
+        """The images that have votes, most first, and then some that have none."""
         voted = np.flatnonzero(self.votes)
-        others = np.flatnonzero(self.allowed & (self.votes == 0))[:MOST_UNCHECKED]
+        others = np.flatnonzero(self.allowed & (self.votes == 0))[:unvoted]
         return np.concatenate([voted[np.argsort(-self.votes[voted], kind="stable")], others])

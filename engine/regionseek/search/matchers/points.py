@@ -1,12 +1,13 @@
 """Match the very same thing by its points, wherever it lies in an image, or the image in it.
 
-A distance under 1 is a checked match, and from 1 to 2 some points agree; in both it falls as more agree. From 2 to 3
-an image has only votes, which depend on the rest of the collection.
+A distance under 1 is a checked match, and depends on the two images alone. From 1 to 2 some points agree with the query
+or with its checked matches, and from 2 to 3 an image has only votes.
 """
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,8 @@ from regionseek.features.points.extraction import stored_points
 from regionseek.features.points.rows import unpack
 from regionseek.features.points.views import QUERY_SIDE, QueryPoints, query_points, stored_query_points, unit_size
 from regionseek.points import geometry
-from regionseek.points.verdict import LEAST_MATCHES, Verdict, check
+from regionseek.points.expansion import indirect_evidence
+from regionseek.points.verdict import LEAST_EVIDENCE, LEAST_MATCHES, Verdict, check
 from regionseek.search.hits import Stats
 from regionseek.search.matchers.base import Match, Matcher, PairMatch, Query, Wanted
 from regionseek.search.methods import Term
@@ -29,9 +31,10 @@ from regionseek.search.query_image import QueryImage
 
 log = logging.getLogger(__name__)
 
-HALF_EVIDENCE = 10.0  # gives the middle of a range of distances
+HALF_EVIDENCE = 20.0  # gives the middle of a range of distances
 HALF_VOTES = 50.0
 ALIGNED, VOTED = 1.0, 2.0  # where those ranges start
+INDIRECT_CANDIDATES = 48
 FEWEST_POINTS = 2 * LEAST_MATCHES
 
 
@@ -45,7 +48,7 @@ class Finding(NamedTuple):
 
     verdict: Verdict
     query: QueryPoints
-    evidence: float  # the verdict's, less what counter-examples take; infinite for the query's own content
+    evidence: float  # the verdict's, with that of other examples and matches; infinite for the query's own content
 
     @property
     def distance(self) -> float:
@@ -104,7 +107,7 @@ class PointMatcher(Matcher[PointDescription]):
         stats: Stats,
         parallel: bool,
     ) -> list[Match]:
-        search, findings, votes = self.find(query, views, wanted.count, stats)
+        search, findings, votes = self.find(query, views, wanted.count, stats, parallel)
         distances = np.where(search.allowed, VOTED + HALF_VOTES / (HALF_VOTES + votes), np.inf)
         distances[list(findings)] = [finding.distance for finding in findings.values()]
         images = np.flatnonzero(distances < (ALIGNED if self.options.same else np.inf))
@@ -118,18 +121,21 @@ class PointMatcher(Matcher[PointDescription]):
             matches.append(placed(match, findings[image]) if image in findings else match)
         return matches
 
-    def find(self, query: Query[PointDescription], views: Sequence[SegmentView], enough: int, stats: Stats) -> Findings:
+    def find(
+        self,
+        query: Query[PointDescription],
+        views: Sequence[SegmentView],
+        enough: int,
+        stats: Stats,
+        parallel: bool = False,
+    ) -> Findings:
         """An image counts for the example that it is most like, unless it is more like a counter-example."""
         examples = [query.first, *query.liked]
-        searches = [self._search(example.points, views, enough, stats) for example in examples]
+        searches = [PointSearch(example.points, views, parallel) for example in examples]
         findings: dict[int, Finding] = {}
         for example, search in zip(examples, searches, strict=True):
-            own = _images_of(example.whole_content, search)
-            search.check(own)
-            for image, verdict in search.verdicts.items():
-                if verdict:
-                    finding = Finding(verdict, search.query, np.inf if image in own else verdict.evidence)
-                    findings[image] = min(finding, findings.get(image, finding), key=lambda one: one.distance)
+            for image, finding in self._findings(example, search, enough, stats).items():
+                findings[image] = min(finding, findings.get(image, finding), key=lambda one: one.distance)
         votes = np.max([search.votes for search in searches], axis=0)
         for example in query.unliked:
             against = PointSearch(example.points, views)
@@ -144,10 +150,41 @@ class PointMatcher(Matcher[PointDescription]):
                 votes[image] = 0
         return Findings(searches[0], findings, votes)
 
-    def _search(self, points: QueryPoints, views: Sequence[SegmentView], enough: int, stats: Stats) -> PointSearch:
-        search = PointSearch(points, views)
-        if not len(points.points):
-            return search
+    def _findings(
+        self, example: PointDescription, search: PointSearch, enough: int, stats: Stats
+    ) -> dict[int, Finding]:
+        if not len(example.points.points):
+            return {}
+        own = _images_of(example.whole_content, search)
+        self._run(search, partial(search.check_while_promising, enough), stats)
+        search.check(own)
+        indirect = {} if self.options.same else self._indirect_verdicts(search, enough, stats)
+        findings = {
+            image: Finding(verdict, search.query, np.inf if image in own else verdict.evidence)
+            for image, verdict in search.verdicts.items()
+            if verdict
+        }
+        for image, verdict in indirect.items():
+            direct = findings.get(image)
+            if direct is None or not direct.verdict.same:
+                placing = direct.verdict if direct and direct.evidence > verdict.evidence else verdict
+                evidence = (direct.evidence if direct else 0) + indirect_evidence(verdict.evidence)
+                findings[image] = Finding(placing._replace(same=False), search.query, evidence)
+        stats.nominated += int(np.count_nonzero(search.votes))
+        stats.scored += len(search.verdicts)
+        return findings
+
+    def _indirect_verdicts(self, search: PointSearch, enough: int, stats: Stats) -> dict[int, Verdict]:
+        """Of the images that agree with the checked matches, unless those are all that is wanted."""
+        checked = sum(verdict.same for verdict in search.verdicts.values() if verdict)
+        if checked >= enough or not (second := search.expanded()):
+            return {}
+        self._run(second, partial(second.check_best, INDIRECT_CANDIDATES), stats)
+        verdicts = {image: verdict for image, verdict in second.verdicts.items() if verdict}
+        search.check([image for image, verdict in verdicts.items() if verdict.evidence >= LEAST_EVIDENCE])
+        return verdicts
+
+    def _run(self, search: PointSearch, check_by_default: Callable[[], None], stats: Stats) -> None:
         with stats.timing("nominate"):
             search.vote()
         with stats.timing("check"):
@@ -156,10 +193,7 @@ class PointMatcher(Matcher[PointDescription]):
             elif self.options.candidates:
                 search.check_best(self.options.candidates)
             else:
-                search.check_while_promising(enough)
-        stats.nominated += int(np.count_nonzero(search.votes))
-        stats.scored += len(search.verdicts)
-        return search
+                check_by_default()
 
     def compare(self, description: PointDescription, other: QueryImage) -> PointPairMatch:
         if other.stored and other.stored.segment.has(FAMILY):
