@@ -28,7 +28,7 @@ def compiled(signature: Any, **options: Any) -> Callable[[Callable[..., Any]], A
 
 
 @intrinsic
-def _prefetch(typing_context: Any, address: Any) -> Any:
+def prefetch(typing_context: Any, address: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         pointer, flag = cgutils.voidptr_t, ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
@@ -43,4 +43,4 @@ def _prefetch(typing_context: Any, address: Any) -> Any:
 def prefetch_bytes(address: int, size: int) -> None:
     """Start loading memory that the processor cannot guess will be read."""
     for offset in range(0, size + CACHE_LINE - 1, CACHE_LINE):
-        _prefetch(address + offset)
+        prefetch(address + offset)

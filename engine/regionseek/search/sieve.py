@@ -17,6 +17,7 @@ PAIR = np.dtype(
         ("slot", np.int32),
         ("metric", np.int32),
         ("axes", np.int32),  # of the sketch, to be read; 0 where there is none
+        ("unit", np.float32),  # of the whole-numbered offsets and steps
         ("slack", np.float32),
         ("bound_factor", np.float32),
         ("exact_factor", np.float32),
@@ -38,19 +39,26 @@ class Sieve:
     def __init__(self, terms: Sequence[SiftedTerm]) -> None:
         terms = terms[:MOST_TERMS]
         count = sum(len(term.probe.slots) for term in terms)
-        axes = max(len(term.sketch.swept_step) if term.sketch else 0 for term in terms)
-        offsets, steps = np.empty((2, count, axes), np.float32)
+        axes = max(term.sketch.swept_axes if term.sketch else 0 for term in terms)
+        offsets, steps = np.empty((2, count, axes), np.int16)
         vectors = np.empty((count, max(term.stored.shape[2] for term in terms)), np.uint8)
         pairs: list[tuple] = []
         for number, (probe, metric, scale, stored, sketch) in enumerate(terms):
             places = slice(len(pairs), len(pairs) + len(probe.slots))
             vectors[places, : stored.shape[2]] = probe.vectors
-            swept, slack = (len(sketch.swept_step), sketch.slack) if sketch else (0, 0)
+            swept, unit, slack = 0, 0.0, 0.0
             if sketch:
-                offsets[places, :swept], steps[places, :swept] = sketch.offsets(probe.vectors), sketch.swept_step
+                # Rounding the query moves it by up to half a unit on each axis.
+                swept, unit, slack = (
+                    sketch.swept_axes,
+                    sketch.unit,
+                    sketch.slack + sketch.unit * sketch.swept_axes**0.5 / 2,
+                )
+                offsets[places, :swept] = np.rint(sketch.places(probe.vectors) * sketch.whole_steps)
+                steps[places, :swept] = sketch.whole_steps
             factor = probe.weight / (len(probe.slots) * scale)
             exact_factor = factor if metric == Metric.EUCLIDEAN else factor / scale
-            pairs += [(number, slot, metric, swept, slack, factor, exact_factor) for slot in probe.slots.tolist()]
+            pairs += [(number, slot, metric, swept, unit, slack, factor, exact_factor) for slot in probe.slots.tolist()]
         padded = [*terms, *[terms[0]] * (MOST_TERMS - len(terms))]
         codes = tuple(term.sketch.codes if term.sketch else _NO_SKETCHES for term in padded)
         self._arguments = codes, tuple(term.stored for term in padded), np.array(pairs, PAIR), offsets, steps, vectors

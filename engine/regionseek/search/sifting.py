@@ -6,15 +6,15 @@ as soon as its sum is over. Most rows that the sketches let through are gone aft
 """
 
 import numpy as np
-from numba import boolean, float32, from_dtype, int64, njit, types, uint8
+from numba import boolean, float32, from_dtype, int16, int64, njit, types, uint8
 
-from regionseek.compiling import compiled, prefetch_bytes
+from regionseek.compiling import CACHE_LINE, compiled, prefetch, prefetch_bytes
 from regionseek.search.kernels import gap_sum
 from regionseek.search.methods import Metric
 from regionseek.search.sieve import MOST_TERMS, PAIR
 from regionseek.sketch.encoding import TILE
 
-_WAITING_ROWS = 4 * TILE
+_RUN_ROWS = 32 * TILE  # their bounds stay in the processor's cache
 _ROWS_AHEAD = 8
 _MANHATTAN = int(Metric.FREQUENCY_MANHATTAN)
 
@@ -23,37 +23,61 @@ def _read_only(element: types.Type, dimensions: int) -> types.Array:
     return types.Array(element, dimensions, "C", readonly=True)
 
 
-@njit(inline="always", fastmath=True, error_model="numpy")
-def _bound_tile(
-    codes: np.ndarray, pair: np.void, tile: int, offset: np.ndarray, step: np.ndarray, out: np.ndarray
+@njit(inline="always")
+def _squared_gap(offset: int, step: int, code: int) -> np.uint16:
+    """Over 2 ** 16 and rounded down. The casts keep it to four 16-bit vector instructions."""
+    gap = np.int32(np.int16(offset - np.int16(step * np.int16(code))))
+    return np.uint16(np.int32(gap * gap) >> 16)
+
+
+@njit(fastmath=True, error_model="numpy")
+def _add_bounds(
+    codes: np.ndarray,
+    pair: np.void,
+    tiles: tuple[int, int],
+    offsets: np.ndarray,
+    steps: np.ndarray,
+    bounds: np.ndarray,
+    totals: np.ndarray,
 ) -> None:
-    slot = pair["slot"]
-    next_tile = np.int64(codes.ctypes.data) + slot * codes.strides[0] + (tile + 1) * codes.strides[1]
-    for image in range(TILE):
-        out[image] = 0
-    # Four axes a pass, so that the running sums are loaded and stored a quarter as often.
-    for axis in range(0, pair["axes"], 4):
-        prefetch_bytes(next_tile + axis * TILE, 4 * TILE)
-        q0, q1, q2, q3 = offset[axis], offset[axis + 1], offset[axis + 2], offset[axis + 3]
-        s0, s1, s2, s3 = step[axis], step[axis + 1], step[axis + 2], step[axis + 3]
+    """Set one pair's bounds for a run of tiles, and add them to the totals."""
+    sums = np.empty(TILE, np.uint16)
+    factor, unit, slack = pair["bound_factor"], pair["unit"] * np.float32(2**8), pair["slack"]
+    slot = np.uint64(pair["slot"])
+    for tile in range(np.uint64(tiles[0]), np.uint64(tiles[1])):
+        next_tile = (
+            np.int64(codes.ctypes.data) + pair["slot"] * codes.strides[0] + np.int64(tile + 1) * codes.strides[1]
+        )
         for image in range(TILE):
-            d0 = q0 - s0 * np.float32(codes[slot, tile, axis, image])
-            d1 = q1 - s1 * np.float32(codes[slot, tile, axis + 1, image])
-            d2 = q2 - s2 * np.float32(codes[slot, tile, axis + 2, image])
-            d3 = q3 - s3 * np.float32(codes[slot, tile, axis + 3, image])
-            out[image] += d0 * d0 + d1 * d1 + d2 * d2 + d3 * d3
-    factor, slack = pair["bound_factor"], pair["slack"]
-    for image in range(TILE):
-        out[image] = factor * max(np.sqrt(out[image]) - slack, np.float32(0))
+            sums[image] = 0
+        # Four axes a pass, so that the running sums are loaded and stored a quarter as often.
+        for axis in range(0, pair["axes"], 4):
+            for line in range(0, 4 * TILE, CACHE_LINE):
+                prefetch(next_tile + axis * TILE + line)
+            q0, q1, q2, q3 = offsets[axis], offsets[axis + 1], offsets[axis + 2], offsets[axis + 3]
+            s0, s1, s2, s3 = steps[axis], steps[axis + 1], steps[axis + 2], steps[axis + 3]
+            for image in range(TILE):
+                # A sum that wraps around only gets smaller, and so is still a bound.
+                sums[image] += (
+                    _squared_gap(q0, s0, codes[slot, tile, axis, image])
+                    + _squared_gap(q1, s1, codes[slot, tile, axis + 1, image])
+                    + _squared_gap(q2, s2, codes[slot, tile, axis + 2, image])
+                    + _squared_gap(q3, s3, codes[slot, tile, axis + 3, image])
+                )
+        first = np.uint64((np.int64(tile) - tiles[0]) * TILE)
+        for image in range(np.uint64(TILE)):
+            bound = factor * max(np.sqrt(np.float32(sums[image])) * unit - slack, np.float32(0))
+            bounds[first + image] = bound
+            totals[first + image] += bound
 
 
-@njit(inline="always", error_model="numpy")
+@njit(error_model="numpy")
 def _tighten(
     stored: np.ndarray,
     pair: np.void,
     vectors: np.ndarray,
     place: int,
-    rows: np.ndarray,
+    first_row: int,
     totals: np.ndarray,
     bounds: np.ndarray,
     alive: np.ndarray,
@@ -61,18 +85,18 @@ def _tighten(
 ) -> int:
     """Replace one pair's bound by its distance. Moves what remains of `alive` to its front, and counts that."""
     slot, size, remaining = pair["slot"], stored.shape[2], 0
-    first_byte = np.int64(stored.ctypes.data) + slot * size
+    first_byte = np.int64(stored.ctypes.data) + first_row * stored.strides[0] + slot * size
     for position in range(min(_ROWS_AHEAD, len(alive))):
-        prefetch_bytes(first_byte + rows[alive[position]] * stored.strides[0], size)
+        prefetch_bytes(first_byte + alive[position] * stored.strides[0], size)
     for position in range(len(alive)):
         if position + _ROWS_AHEAD < len(alive):
-            prefetch_bytes(first_byte + rows[alive[position + _ROWS_AHEAD]] * stored.strides[0], size)
-        entry = alive[position]
-        exact = np.float32(gap_sum(stored, rows[entry], slot, vectors, place, pair["metric"]))
+            prefetch_bytes(first_byte + alive[position + _ROWS_AHEAD] * stored.strides[0], size)
+        image = alive[position]
+        exact = np.float32(gap_sum(stored, first_row + image, slot, vectors, place, pair["metric"]))
         exact = exact if pair["metric"] == _MANHATTAN else np.sqrt(exact)
-        totals[entry] += pair["exact_factor"] * exact - bounds[place, entry]
-        alive[remaining] = entry
-        remaining += totals[entry] <= limit
+        totals[image] += pair["exact_factor"] * exact - bounds[image]
+        alive[remaining] = image
+        remaining += totals[image] <= limit
     return remaining
 
 
@@ -81,8 +105,8 @@ def _tighten(
         types.UniTuple(_read_only(uint8, 4), MOST_TERMS),
         types.UniTuple(_read_only(uint8, 3), MOST_TERMS),
         _read_only(from_dtype(PAIR), 1),
-        _read_only(float32, 2),
-        _read_only(float32, 2),
+        _read_only(int16, 2),
+        _read_only(int16, 2),
         _read_only(uint8, 2),
         _read_only(boolean, 1),
         int64,
@@ -106,38 +130,23 @@ def sift(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The first two arguments are by term, and the next four by pair. Returns rows, and a bound for each."""
     found_rows, found_totals, found = np.empty(stop - start, np.int64), np.empty(stop - start, np.float32), 0
-    tile_bounds, tile_totals = np.empty((len(pairs), TILE), np.float32), np.empty(TILE, np.float32)
-    # Rows wait until there are enough of them to be fetched ahead of their turn.
-    room = _WAITING_ROWS + TILE
-    rows, totals, bounds = (
-        np.empty(room, np.int64),
-        np.empty(room, np.float32),
-        np.empty((len(pairs), room), np.float32),
-    )
-    waiting = 0
-    for first_row in range(start, stop, TILE):
-        for image in range(TILE):
-            tile_totals[image] = 0
-        for place in range(len(pairs)):
-            pair = pairs[place]
-            _bound_tile(codes[pair["term"]], pair, first_row // TILE, offsets[place], steps[place], tile_bounds[place])
-            for image in range(TILE):
-                tile_totals[image] += tile_bounds[place, image]
-        for image in range(min(TILE, stop - first_row)):
-            if tile_totals[image] <= limit and allowed[first_row + image]:
-                rows[waiting], totals[waiting] = first_row + image, tile_totals[image]
-                for place in range(len(pairs)):
-                    bounds[place, waiting] = tile_bounds[place, image]
-                waiting += 1
-        if waiting >= _WAITING_ROWS or first_row + TILE >= stop:
-            alive = np.arange(waiting)
-            for place in range(len(pairs)):
-                pair = pairs[place]
-                alive = alive[
-                    : _tighten(stored[pair["term"]], pair, vectors, place, rows, totals, bounds, alive, limit)
-                ]
-            for entry in alive:
-                found_rows[found], found_totals[found] = rows[entry], totals[entry]
-                found += 1
-            waiting = 0
+    bounds, totals = np.empty((len(pairs), _RUN_ROWS), np.float32), np.empty(_RUN_ROWS, np.float32)
+    alive = np.empty(_RUN_ROWS, np.int64)
+    for first_row in range(start, stop, _RUN_ROWS):
+        rows = min(_RUN_ROWS, stop - first_row)
+        tiles = first_row // TILE, (first_row + rows + TILE - 1) // TILE
+        totals[:] = 0
+        for place, pair in enumerate(pairs):
+            _add_bounds(codes[pair["term"]], pair, tiles, offsets[place], steps[place], bounds[place], totals)
+        count, passes = 0, allowed[first_row:]
+        for image in range(rows):
+            alive[count] = image
+            count += (totals[image] <= limit) & passes[image]
+        for place, pair in enumerate(pairs):
+            count = _tighten(
+                stored[pair["term"]], pair, vectors, place, first_row, totals, bounds[place], alive[:count], limit
+            )
+        for image in alive[:count]:
+            found_rows[found], found_totals[found] = first_row + image, totals[image]
+            found += 1
     return found_rows[:found], found_totals[:found]

@@ -6,8 +6,10 @@ from regionseek.sketch.encoding import TILE, project
 from regionseek.sketch.spaces import Space
 
 AXES_A_PASS = 4
-# Axes whose range is under this share of the widest add almost nothing to a bound, so a sweep does not read them.
-NARROW_AXIS = 0.125
+WIDEST_WHOLE_STEP = 128  # times a code, it fits 16 bits
+# Axes whose spread is under this share of the widest add almost nothing to a bound, so a sweep does not read them.
+NARROW_AXIS = 0.085
+SAMPLED_TILES = 4
 
 
 class Sketch:
@@ -22,22 +24,26 @@ class Sketch:
         self._low = record["low"]
         self._step = record["step"]
         self.slack = float(record["slack"])
-        wide = np.flatnonzero(self._step[:-1] >= NARROW_AXIS * self._step[:-1].max())
+        spreads = self.codes[:, :: -(-self.codes.shape[1] // SAMPLED_TILES), :, ::8].std(axis=(0, 1, 3)) * self._step
+        wide = np.flatnonzero(spreads >= NARROW_AXIS * spreads.max())
         # Any leading part of two sketches is no further apart than the whole of them.
-        self.swept_step = self._step[: -(-(int(wide[-1]) + 1) // AXES_A_PASS) * AXES_A_PASS]
+        self.swept_axes = -(-(int(wide[-1]) + 1) // AXES_A_PASS) * AXES_A_PASS
+        # The compiled sweep works in 16-bit integers. Steps are rounded down, which can only shorten a distance.
+        self.unit = float(self._step[: self.swept_axes].max()) / WIDEST_WHOLE_STEP
+        self.whole_steps = (self._step[: self.swept_axes] / np.float64(self.unit)).astype(np.int16)
 
-    def offsets(self, vectors: np.ndarray) -> np.ndarray:
-        """The swept part of the sketches of stored vectors (n, dimensions), measured from code 0."""
-        sketches = project(self._space.values(vectors, np.float64), self._axes) - self._low
-        return sketches[:, : len(self.swept_step)].astype(np.float32)
+    def places(self, vectors: np.ndarray) -> np.ndarray:
+        """(n, swept axes): where stored vectors lie among the codes. One beyond their range is brought nearer to all."""
+        sketches = project(self._space.values(vectors, np.float64), self._axes)
+        return ((sketches - self._low) / self._step)[:, : self.swept_axes].clip(0, 255)
 
     def add_distances(self, vectors: np.ndarray, slots: np.ndarray, weight: float, start: int, out: np.ndarray) -> None:
         """Add to `out` (tiles, TILE) at most weight * the mean distance of `vectors` to the same slots.
 
         `start` is the row of out[0, 0], a multiple of TILE. This is the plain form of what `sift` starts with.
         """
-        factor, step = weight / (len(slots) * self._space.family.scale), self.swept_step
-        for slot, offset in zip(slots, self.offsets(vectors), strict=True):
+        factor, step = weight / (len(slots) * self._space.family.scale), self._step[: self.swept_axes]
+        for slot, offset in zip(slots, (self.places(vectors) * step).astype(np.float32), strict=True):
             gaps = self.codes[slot, start // TILE :][: len(out), : len(step)] * step[:, None] - offset[:, None]
             out += factor * np.maximum(np.sqrt(np.einsum("tai,tai->ti", gaps, gaps)) - self.slack, 0)
 
