@@ -26,7 +26,8 @@ Made by `tools/reference`. `regionseek --version` shows the version, and `region
 your shell.
 
 Every command takes `--index DIR` (else `REGIONSEEK_INDEX`, else the user data folder), `--json` (one JSON document
-on stdout and nothing else) and `--quiet` (only problems). Progress and messages go to stderr.
+on stdout and nothing else), `--quiet` (only problems) and `--verbose` (the engine's log).
+Progress and messages go to stderr.
 
 | exit | meaning |
 |---|---|
@@ -47,7 +48,7 @@ CLASSES = (
     *(regionseek.Hit, Batch, Answer, Stats, Explanation, EvaluationOptions, Evaluation),
     *(IndexedImage, Status, RootStatus, Verification),
 )
-EVERYWHERE = {"--index", "--json", "--quiet"}
+EVERYWHERE = {"--index", "--json", "--quiet", "--verbose"}
 
 
 def _cell(text: str) -> str:

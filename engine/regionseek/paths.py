@@ -84,7 +84,7 @@ def read_list(source: PathLike) -> list[str]:
     if b"\0\0" in data:
         raise RegionseekError(f"{name} is not a list: it must be text with one path a line")
     lines = map(os.fsdecode, data.split(b"\0") if b"\0" in data else data.splitlines())
-    located = (_locate(line, os.path.dirname(name)) for line in lines if line.strip())
+    located = (locate(line, os.path.dirname(name)) for line in lines if line.strip())
     paths = list(
         dropwhile(_is_heading, (path for path in located if not path.startswith("#") or os.path.lexists(path)))
     )
@@ -98,7 +98,8 @@ def _is_heading(line: str) -> bool:
     return not (os.path.lexists(line) or os.path.dirname(line) or re.search(r"\.\w+$", line))
 
 
-def _locate(line: str, beside: str) -> str:
+def locate(line: str, beside: str) -> str:
+    """A path as a list spells it, looked for in the working folder and then in the folder `beside`."""
     bare = os.path.expanduser(line.strip().removeprefix('"').removesuffix('"'))
     if bare.startswith("file:///"):
         bare = unquote(bare.removeprefix("file://"), errors="surrogateescape")

@@ -3,13 +3,17 @@
 import gc
 import os
 import sys
-from typing import Annotated
+from collections.abc import Callable
+from functools import wraps
+from inspect import Parameter, signature
+from typing import Annotated, Any
 
 import typer
 
 from regionseek import __version__
 from regionseek.cli import copies, evaluating, explaining, library, searching, serving
-from regionseek.cli.console import FAILED, INTERRUPTED, problem
+from regionseek.cli.console import FAILED, INTERRUPTED, problem, show_log
+from regionseek.cli.options import Verbose
 from regionseek.errors import RegionseekError
 
 app = typer.Typer(
@@ -33,6 +37,21 @@ def _options(
     pass
 
 
+def _with_verbose(command: Callable[..., None]) -> Callable[..., None]:
+    """The command with one more option, which Typer finds in its signature."""
+
+    @wraps(command)
+    def run(verbose: bool = False, **arguments: Any) -> None:
+        if verbose:
+            show_log()
+        command(**arguments)
+
+    own, added = signature(command), Parameter("verbose", Parameter.KEYWORD_ONLY, default=False, annotation=Verbose)
+    run.__signature__ = own.replace(parameters=[*own.parameters.values(), added])  # type: ignore[attr-defined]
+    run.__annotations__ = command.__annotations__ | {"verbose": Verbose}
+    return run
+
+
 PANELS = {
     "Index and search": (library.ingest, searching.search, copies.duplicates, serving.serve),
     "Understand and measure": (explaining.explain, evaluating.evaluate),
@@ -48,7 +67,7 @@ PANELS = {
 }
 for panel, commands in PANELS.items():
     for command in commands:
-        app.command(rich_help_panel=panel)(command)
+        app.command(rich_help_panel=panel)(_with_verbose(command))
 
 
 def main() -> None:

@@ -1,6 +1,7 @@
 """What commands print. Results go to stdout and messages to stderr; users' text is never obeyed as markup."""
 
 import json
+import logging
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -26,6 +27,18 @@ def problem(line: str) -> None:
 def note(line: str, quiet: bool) -> None:
     if not quiet:
         problem(line)
+
+
+class _PrintableFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return printable(super().format(record))
+
+
+def show_log() -> None:
+    handler, log = logging.StreamHandler(), logging.getLogger("regionseek")
+    handler.setFormatter(_PrintableFormatter("%(relativeCreated)6d ms  %(message)s"))
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
 
 
 def _plain(value: Any) -> Any:

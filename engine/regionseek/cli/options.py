@@ -21,11 +21,12 @@ IndexFolders = Annotated[
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON document and nothing else.", rich_help_panel=OUTPUT)]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Report only problems.", rich_help_panel=OUTPUT)]
+Verbose = Annotated[bool, Option("--verbose", "-v", help="Show what the engine is doing.", rich_help_panel=OUTPUT)]
 Method = Annotated[
     str | None,
     Option(
         metavar="NAME",
-        help=f"{', '.join(METHOD_NAMES)}. The default is regions, or neural where the index has it.",
+        help=f"{', '.join(METHOD_NAMES)}. The default is the best that the index has.",
         autocompletion=lambda: METHOD_NAMES,
         rich_help_panel=COMPARING,
     ),

@@ -12,7 +12,7 @@ from regionseek.cli import console
 from regionseek.cli import options as shared
 from regionseek.cli.console import count, note, problem, say
 from regionseek.cli.options import FILTERS, OUTPUT
-from regionseek.paths import printable, read_list
+from regionseek.paths import printable
 
 if TYPE_CHECKING:
     from regionseek.results import Batch
@@ -32,7 +32,12 @@ def search(
     index: shared.IndexFolders = None,
     from_list: Annotated[
         str | None,
-        Option("--from", metavar="LIST", help="A file of queries, one a line, or -.", rich_help_panel=QUERIES),
+        Option(
+            "--from",
+            metavar="LIST",
+            help="A file of queries, one a line, or -; or a .csv with the columns path,x,y,w,h.",
+            rich_help_panel=QUERIES,
+        ),
     ] = None,
     ids: Annotated[
         list[str] | None,
@@ -75,7 +80,11 @@ def search(
     ] = False,
     candidates: Annotated[
         int | None,
-        Option(metavar="N", help="Score only each family's N nearest; may miss results.", rich_help_panel=EFFORT),
+        Option(
+            metavar="N",
+            help="Score only the N images that FAISS puts nearest; may miss results.",
+            rich_help_panel=EFFORT,
+        ),
     ] = None,
     stats: Annotated[
         bool, Option("--stats", help="Report the work and time of each stage.", rich_help_panel=EFFORT)
@@ -89,17 +98,19 @@ def search(
     as_json: shared.Json = False,
     quiet: shared.Quiet = False,
 ) -> None:
-    """Find the images nearest to each query. Its subject is found automatically."""
+    """Find the images nearest to each query, or to a box on it."""
     if not (queries or from_list or ids or like):
         raise BadParameter("give an image or a folder of images, or use --from or --id")
     if as_json and (paths or null):
         raise BadParameter("--json and --paths both use stdout; choose one")
     if hasattr(signal, "SIGPIPE"):  # end as other tools do when the reader, such as head, has had enough
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    from regionseek.search.query_list import read_queries
+
     opened = shared.open_index(index)
     sources: list[ImageInput] = [sys.stdin.buffer.read() if query == "-" else query for query in queries or ()]
     batch = opened.search_batch(
-        sources + list(read_list(from_list) if from_list else ()),
+        sources + (read_queries(from_list) if from_list else []),
         k,
         id=ids or (),
         like=like or (),

@@ -29,7 +29,7 @@ class Boxed(NamedTuple):
     """A query with a box of its own. A plain pair of an image and a box is read as this."""
 
     image: "Pixels | Indexed | Hit"
-    box: Box
+    box: Box | None  # None: the whole image, matched anywhere
 
 
 Pixels = PathLike | bytes | Image.Image | np.ndarray
@@ -49,8 +49,7 @@ def normalised(given: object) -> ImageInput:
         return Indexed(given)
     if _is_image_with_box(given):
         image, box = cast(tuple, given)
-        single = normalised(image)
-        return single if box is None else Boxed(unboxed(single), parse_box(box))
+        return Boxed(unboxed(normalised(image)), None if box is None else parse_box(box))
     return cast(ImageInput, given)
 
 

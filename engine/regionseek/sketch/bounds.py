@@ -33,7 +33,7 @@ class Sketch:
         self.whole_steps = (self._step[: self.swept_axes] / np.float64(self.unit)).astype(np.int16)
 
     def places(self, vectors: np.ndarray) -> np.ndarray:
-        """(n, swept axes): where stored vectors lie among the codes. One beyond their range is brought nearer to all."""
+        """(n, swept axes): where stored vectors lie among the codes. Clipping brings them nearer to all."""
         sketches = project(self._space.values(vectors, np.float64), self._axes)
         return ((sketches - self._low) / self._step)[:, : self.swept_axes].clip(0, 255)
 
