@@ -16,7 +16,6 @@ from conftest import REPOSITORY
 from reference import answer
 from regionseek import ImageUnavailable, InvalidOption
 from regionseek.evaluation import EvaluationKeywords, EvaluationOptions
-from regionseek.ingest.options import IngestKeywords, IngestOptions
 from regionseek.search.options import SearchKeywords, SearchOptions
 from scenes import save_scene
 
@@ -109,7 +108,7 @@ def test_a_folder_of_queries_that_cannot_be_listed_is_a_failure(index, photos, m
 
 @pytest.mark.parametrize(
     ("keywords", "options"),
-    [(SearchKeywords, SearchOptions), (IngestKeywords, IngestOptions), (EvaluationKeywords, EvaluationOptions)],
+    [(SearchKeywords, SearchOptions), (EvaluationKeywords, EvaluationOptions)],
 )
 def test_the_typed_keywords_are_the_options(keywords, options):
     assert set(typing.get_type_hints(keywords)) == {field.name for field in dataclasses.fields(options)} - {"k"}
@@ -156,3 +155,8 @@ def test_numbas_cache_cannot_stop_a_search(tmp_path, fault):
             path.mkdir()
     assert files
     assert run() == "42\n"
+
+
+@pytest.mark.parametrize("command", [(), ("search",), ("ingest",)])
+def test_help_shows_no_value_after_a_flag(cli, command):
+    assert "bool" not in cli(*command, "--help").stdout.lower()

@@ -116,6 +116,17 @@ def walk(folder: bytes) -> None:
             entry.stat()
 
 
+def flat_index(chunks: list[np.ndarray], as_bytes: bool) -> faiss.Index:
+    vectors = np.concatenate(chunks)
+    if as_bytes:
+        index = faiss.IndexScalarQuantizer(vectors.shape[1], faiss.ScalarQuantizer.QT_8bit_direct)
+        index.add_sa_codes(vectors)
+    else:
+        index = faiss.IndexFlatL2(vectors.shape[1])
+        index.add(vectors.astype(np.float32))
+    return index
+
+
 class FlatScans:
     """One FAISS flat index for each family and block. A query scans each that it needs for its top 20.
 
@@ -129,14 +140,7 @@ class FlatScans:
         self._threads = ThreadPoolExecutor(CORES, initializer=faiss.omp_set_num_threads, initargs=(1,))
 
     def add(self, key: object, chunks: list[np.ndarray]) -> None:
-        vectors = np.concatenate(chunks)
-        if self._as_bytes:
-            index = faiss.IndexScalarQuantizer(vectors.shape[1], faiss.ScalarQuantizer.QT_8bit_direct)
-            index.add_sa_codes(vectors)
-        else:
-            index = faiss.IndexFlatL2(vectors.shape[1])
-            index.add(vectors.astype(np.float32))
-        self._indexes[key] = index
+        self._indexes[key] = flat_index(chunks, self._as_bytes)
 
     def search(self, vectors: dict[object, np.ndarray]) -> None:
         list(self._threads.map(lambda key: self._indexes[key].search(vectors[key][None].astype("f4"), 20), vectors))

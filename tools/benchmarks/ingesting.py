@@ -52,7 +52,7 @@ def build(work: Path, sizes: list[int]) -> Iterator[Row]:
             raise SystemExit(f"the index of {size:,} images does not fit in {work}; choose another --work folder")
         taken, peak = run_watched("ingest", images, "--index", folder)
         yield Row(f"ingest of {size:,} files", duration(taken), result=f"{size / taken:,.0f} images a second")
-        each, limit = folder_bytes(folder) / size, 11_000 if size == 100_000 else INDEX_BYTES_AN_IMAGE
+        each, limit = folder_bytes(folder) / size, INDEX_BYTES_AN_IMAGE
         target = f"at most {limit // 1000} KB"
         yield Row(f"disk an image, {size:,} images", f"{each / 1000:.2f} KB", target=target, met=each <= limit)
         if size == sizes[-1]:
@@ -71,7 +71,7 @@ def small_jpegs(work: Path, sizes: list[int]) -> Iterator[Row]:
         yield faster(f"{name} scikit-image computing every family", ours, [everything], 20)
         srob = _each(pool, baselines.srob_features, paths[::100])
         yield faster(f"{name} scikit-image computing the SROB features", ours, [srob], 10)
-        yield at_most(f"{name} decoding alone", ours, [_each(pool, baselines.decode, paths[::5])], None)
+        yield at_most(f"{name} decoding alone", ours, [_each(pool, baselines.decode, paths[::5])], 5.5)
 
 
 def _distinct_copies(originals: Sequence[Path], count: int, folder: Path) -> list[Path]:

@@ -70,6 +70,16 @@ for panel, commands in PANELS.items():
         app.command(rich_help_panel=panel)(_with_verbose(command))
 
 
+def _run() -> None:
+    group: Any = typer.main.get_command(app)
+    for command in (group, *group.commands.values()):
+        for parameter in command.get_params(typer.Context(command, **group.context_settings)):
+            if getattr(parameter, "is_flag", False):
+                parameter.metavar = ""  # else the help shows <bool>, as if a value had to follow
+    # On Windows Typer would expand globs in every argument, those of --exclude too.
+    group.main(windows_expand_args=False)
+
+
 def main() -> None:
     # Our matrices are small, and idle BLAS threads spin on the cores that workers and sweeps need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -77,7 +87,7 @@ def main() -> None:
     gc.set_threshold(100_000)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        app()
+        _run()
     except RegionseekError as error:
         problem(f"error: {error}")
         sys.exit(FAILED)
