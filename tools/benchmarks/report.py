@@ -21,7 +21,14 @@ PAGE = REPOSITORY / "docs" / "performance.md"
 START, END = "<!-- tools/bench writes from here -->", "<!-- to here -->"
 TABLES = {
     "Ingest": (ingesting.build, ingesting.small_jpegs, ingesting.large_files, ingesting.refresh, ingesting.upkeep),
-    "Warm search": (searching.warm, searching.modes, searching.batches, searching.after_small_ingests),
+    "Warm search": (
+        searching.warm,
+        searching.modes,
+        searching.feedback,
+        searching.batches,
+        searching.query_folders,
+        searching.after_small_ingests,
+    ),
     "Commands in a new process": (searching.new_process, searching.other_commands),
     "Copies": (copies.strict_copies,),
     "Extras": (extras.neural_ingest, extras.neural_search, extras.server, extras.cluster),
@@ -32,15 +39,15 @@ SECTIONS = {section.__name__: section for sections in TABLES.values() for sectio
 def _measure(name: str, work: Path, sizes: list[int]) -> list[Row]:
     rows = []
     for row in SECTIONS[name](work, sizes):
-        print(_line(row), flush=True)
+        print(_line(row), row.target, {True: "met", False: "MISSED", None: ""}[row.met], flush=True)
         rows.append(row)
     return rows
 
 
 def _line(row: Row) -> str:
     # A single measurement has no percentile.
-    cells = [re.sub(r"^(.+) \(\1\)$", r"\1", cell) for cell in row[:5]]
-    return f"| {' | '.join(cells)} | { ({True: 'yes', False: '**no**', None: ''}[row.met]) } |"
+    cells = [re.sub(r"^(.+) \(\1\)$", r"\1", cell) for cell in (row.what, row.ours, row.baseline, row.result)]
+    return f"| {' | '.join(cells)} |"
 
 
 def _hardware() -> str:
@@ -55,7 +62,7 @@ def _hardware() -> str:
 def _write_page(results: Path) -> None:
     lines = [START, "", _hardware(), ""]
     for title, sections in TABLES.items():
-        lines += [f"### {title}", "", "| what | regionseek | baseline | result | target | met |", "|---" * 6 + "|"]
+        lines += [f"### {title}", "", "| what | regionseek | baseline | result |", "|---" * 4 + "|"]
         for file in (results / f"{section.__name__}.json" for section in sections):
             lines += [_line(Row(*row)) for row in json.loads(file.read_text())]
         lines.append("")

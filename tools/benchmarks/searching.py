@@ -149,7 +149,8 @@ def feedback(work: Path, sizes: list[int]) -> Iterator[Row]:
         mode = "anywhere" if anywhere else "in place"
         row = at_most(f"8 `like` and 8 `unlike` {mode}, {size:,} images, from pixels, against none", marked, plain, 6)
         equal = list(index.search(images[-2:], **marks)) == list(index.search(images[-2:], exhaustive=True, **marks))
-        yield row._replace(met=bool(row.met and equal and np.median(marked) < 1))
+        result = f"{row.result}; {'equal to' if equal else 'unlike'} `--exhaustive`"
+        yield row._replace(result=result, met=bool(row.met and equal and np.median(marked) < 1))
 
 
 def _evict(folder: Path) -> None:
