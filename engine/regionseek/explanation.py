@@ -68,6 +68,7 @@ def explain(searcher: Searcher, query: ImageInput, match: ImageInput | None, out
             match_box=pair.box,
             outline=pair.outline,
             matches=pair.matches,
+            points=list(pair.points),
         )
         match_view = _view(searcher.corpus, match, pair.box)
     thresholds = options.thresholds if options.blocks is None else None

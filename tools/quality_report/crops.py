@@ -44,7 +44,7 @@ def traced(index: Index, crops: list[Crop], method: str) -> tuple[float, float, 
     for crop, answer in zip(crops, answers, strict=True):
         hit = next((hit for hit in answer.hits if hit.content_id == crop.source_id), None)
         if hit is not None:
-            corner, size = np.reshape(np.array(hit.box), (2, 2))
+            corner, size = np.reshape(np.array(hit.box or (0, 0, 0, 0)), (2, 2))
             ranks.append(hit.rank)
             located.append(np.all((corner <= crop.centre) & (crop.centre <= corner + size)))
     return ranks.count(1) / len(crops), len(ranks) / len(crops), float(np.mean(located))
@@ -54,7 +54,7 @@ def section(work: Path) -> str:
     rows = []
     for title, name in SETS.items():
         crops = random_crops(photos_of(name))
-        for method in ("regions", *NEURAL):
+        for method in ("regions", *NEURAL, "points", "combined"):
             shares = traced(public_index(work, name), crops, method)
             rows.append([title, f"`{method}`", *(f"{share:.1%}" for share in shares)])
     return compose(

@@ -6,7 +6,7 @@ import numpy as np
 
 from regionseek.boxes import Box, Outline
 from regionseek.search.hits import Answer
-from regionseek.search.matchers.base import RegionDistance
+from regionseek.search.matchers.base import PointPair, RegionDistance
 
 HIGHLIGHT = "#ffd23f"
 # By a term's position in its method; from the palette of Okabe and Ito, which colour-blind readers can tell apart.
@@ -30,6 +30,7 @@ class ExplainedNumbers:
     match_box: Box | None = None
     outline: Outline | None = None  # the query's corners in the match, if it passed the check
     matches: int | None = None  # how many points agree
+    points: list[PointPair] = field(default_factory=list)  # those that agree, strongest first, checked or not
 
     @property
     def compared(self) -> str:

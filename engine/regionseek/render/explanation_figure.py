@@ -12,6 +12,7 @@ from regionseek.paths import printable
 from regionseek.render import panels, region_panels
 from regionseek.render.explained import TERM_COLORS, ExplainedNumbers, View
 from regionseek.render.panels import BLANK, FAINT_INK, INK, SIDE, font
+from regionseek.render.point_pairs import draw_pairs
 
 COLUMNS = 4
 GAP = 20
@@ -42,7 +43,15 @@ def draw(numbers: ExplainedNumbers, query: View, match: View | None, thresholds:
         bands += [heading, _row(shown + _whole_and_part(numbers, match, is_query=False))]
     if numbers.regions:
         bands.append(_row(_regions(numbers, match)))
+    if numbers.points:
+        bands.append(_row([_points(numbers, query, match)]))
     return _stacked([*bands, _sum(numbers)])
+
+
+def _points(numbers: ExplainedNumbers, query: View, match: View) -> Panel:
+    picture = draw_pairs(query, numbers.box, match, numbers.points, numbers.outline, WIDTH)
+    verdict = "checked: the very same thing" if numbers.outline else "too few, or too little of it, to be the same"
+    return Panel(picture, f"Points that agree: {len(numbers.points)}", verdict)
 
 
 def _regions(numbers: ExplainedNumbers, match: View) -> list[Panel]:

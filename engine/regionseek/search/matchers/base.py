@@ -50,6 +50,13 @@ class RegionDistance(NamedTuple):
     distance: float
 
 
+class PointPair(NamedTuple):
+    """One spot in both images, as x and y in pixels of each whole upright image."""
+
+    query: tuple[float, float]
+    match: tuple[float, float]
+
+
 @dataclass(frozen=True, kw_only=True)
 class PairMatch:
     """A query against one image, which need not be indexed: what `explain` reports."""
@@ -59,6 +66,7 @@ class PairMatch:
     box: Box | None = None
     outline: Outline | None = None
     matches: int | None = None
+    points: Sequence[PointPair] = ()  # those that agree, strongest first
     block_distances: dict[str, dict[int, float]] = field(default_factory=dict)  # of terms compared block by block
     regions: Sequence[RegionDistance] = ()  # all of the image's, nearest first, if regions are compared
 

@@ -17,13 +17,14 @@ from regionseek.catalog.corpus import Corpus, SegmentView, StoredImage
 from regionseek.errors import ImageUnavailable
 from regionseek.features.points import DETAIL_SIDE, FAMILY
 from regionseek.features.points.extraction import stored_points
-from regionseek.features.points.rows import unpack
+from regionseek.features.points.rows import Points, unpack
 from regionseek.features.points.views import QUERY_SIDE, QueryPoints, query_points, stored_query_points, unit_size
 from regionseek.points import geometry
+from regionseek.points.alignment import Alignment
 from regionseek.points.expansion import indirect_evidence
 from regionseek.points.verdict import LEAST_EVIDENCE, LEAST_MATCHES, Verdict, check
 from regionseek.search.hits import Stats
-from regionseek.search.matchers.base import Match, Matcher, PairMatch, Query, Wanted
+from regionseek.search.matchers.base import Match, Matcher, PairMatch, PointPair, Query, Wanted
 from regionseek.search.methods import Term
 from regionseek.search.options import SearchOptions
 from regionseek.search.point_search import PointSearch, points_of
@@ -33,13 +34,14 @@ log = logging.getLogger(__name__)
 
 HALF_EVIDENCE = 20.0  # gives the middle of a range of distances
 HALF_VOTES = 50.0
-ALIGNED, VOTED = 1.0, 2.0  # where those ranges start
+ALIGNED, VOTED, FURTHEST = 1.0, 2.0, 3.0  # where those ranges meet
 INDIRECT_CANDIDATES = 48
 FEWEST_POINTS = 2 * LEAST_MATCHES
 
 
 class PointDescription(NamedTuple):
     points: QueryPoints
+    box: Box  # the part of the query's image that they are of
     whole_content: bytes | None  # the content id, if the query is the whole of an indexed image
 
 
@@ -74,8 +76,6 @@ class Findings(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class PointPairMatch(PairMatch):
     evidence: float = 0
-    query_places: np.ndarray  # of the agreeing points, as x + iy in shares of the longer side of the query's box
-    image_places: np.ndarray  # and of the other image's
 
 
 class PointMatcher(Matcher[PointDescription]):
@@ -91,7 +91,8 @@ class PointMatcher(Matcher[PointDescription]):
                 raise
             log.info("using the stored points of %s, because %s", image.name, error)
             points = stored_query_points(points_of(image.stored), image.size, image.box)
-        return PointDescription(points, image.content_id if image.stored and not image.box else None)
+        whole_content = image.content_id if image.stored and not image.box else None
+        return PointDescription(points, image.box or (0, 0, *image.size), whole_content)
 
     def remark(self, description: PointDescription) -> str | None:
         points = description.points
@@ -202,10 +203,7 @@ class PointMatcher(Matcher[PointDescription]):
             image = unpack(stored_points(other.picture(whole=True, side=DETAIL_SIDE).pixels))
         verdict, weight = check(description.points, image, unit_size(*other.size)), self.terms[0].weight
         if verdict is None:
-            nowhere, distance = np.empty(0, complex), VOTED + 1
-            return PointPairMatch(
-                distance=weight * distance, term_distances=[distance], query_places=nowhere, image_places=nowhere
-            )
+            return PointPairMatch(distance=weight * FURTHEST, term_distances=[FURTHEST])
         is_own = description.whole_content == other.content_id
         finding = Finding(verdict, description.points, np.inf if is_own else verdict.evidence)
         box, outline = finding.places(other.size)
@@ -216,8 +214,7 @@ class PointMatcher(Matcher[PointDescription]):
             outline=outline,
             matches=finding.matches,
             evidence=finding.evidence,
-            query_places=description.points.points.place[verdict.alignment.query_points],
-            image_places=image.place[verdict.alignment.image_points],
+            points=_pairs(description, image, other.size, verdict.alignment),
         )
 
 
@@ -225,6 +222,16 @@ def placed(match: Match, finding: Finding) -> Match:
     """With the finding's box, and its outline and matches if it was checked."""
     box, outline = finding.places(StoredImage(match.view.segment, match.row).size)
     return match._replace(box=box or match.box, outline=outline, matches=finding.matches)
+
+
+def _pairs(query: PointDescription, image: Points, size: tuple[int, int], alignment: Alignment) -> list[PointPair]:
+    left, top, width, height = query.box
+    here = complex(left, top) + query.points.points.place[alignment.query_points] * max(width, height)
+    there = image.place[alignment.image_points] * max(size)
+    return [
+        PointPair(*((round(place.real, 1), round(place.imag, 1)) for place in pair))
+        for pair in zip(here.tolist(), there.tolist(), strict=True)
+    ]
 
 
 def _images_of(content_id: bytes | None, search: PointSearch) -> list[int]:
