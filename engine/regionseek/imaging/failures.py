@@ -56,12 +56,17 @@ def guarded(format: str, needed_bytes: int = 0) -> Iterator[None]:
             filters.remove(_IGNORE_PILLOW)
 
 
+def require_memory(needed_bytes: int) -> None:
+    """Raise MemoryError unless so much can be had now. It is never touched, so asking costs nothing."""
+    np.empty(needed_bytes, np.uint8)
+
+
 def _lacks_memory(error: Exception, needed_bytes: int) -> bool:
     """libjpeg, libwebp and libavif report a failed allocation as bad data, so ask for the memory that they needed."""
     if isinstance(error, cv2.error) and re.search("Insufficient memory|bad_alloc", str(error)):
         return True
     try:
-        np.empty(needed_bytes + _DECODER_OVERHEAD, np.uint8)  # never touched, so it costs nothing
+        require_memory(needed_bytes + _DECODER_OVERHEAD)
     except MemoryError:
         return True
     return False

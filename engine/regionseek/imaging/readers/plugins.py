@@ -12,7 +12,7 @@ from PIL import Image, ImageFile
 from ...errors import RegionseekError
 from ..colour import declared_space
 from ..containers import check_boxes, file_size, read_at
-from ..failures import cut_off
+from ..failures import cut_off, require_memory
 from ..metadata import metadata_of
 from ..raster import Raster
 from ..request import Request
@@ -96,12 +96,13 @@ class PluginImage(StoredImage):
         return 2 * self._file_size + _PLUGINS[self.format].bytes_per_pixel * self.size[0] * self.size[1]
 
     def read(self, request: Request) -> Raster:
+        require_memory(self.decoder_bytes(request))  # Some plug-ins crash when an allocation fails.
         image = self.image
         request.check_pixels(*image.size)
         with self._noticing_cuts():
             image.load()
-        # A host program may have told Pillow to pad cut-off files.
-        if self._stream.ran_out and ImageFile.LOAD_TRUNCATED_IMAGES:
+        # A host program may have told Pillow to pad cut-off files, and older versions always pad DDS.
+        if self._stream.ran_out and (ImageFile.LOAD_TRUNCATED_IMAGES or self.format == "DDS"):
             raise cut_off(self.format)
         return self.raster(image, size=image.size, white=white_of(image))
 
