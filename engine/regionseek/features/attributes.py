@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from regionseek.features import miniature, selection
+from regionseek.features import miniature
 from regionseek.features.family import Attribute
 from regionseek.features.frame import Frame
 from regionseek.features.grid import ALL_BLOCKS, BLOCKS
 
 
 def _selected_blocks(frame: Frame) -> np.ndarray:
-    blocks = selection.salient_blocks(frame.mask)
+    blocks = frame.salient_blocks()
     return np.array([[block in blocks for block in ALL_BLOCKS]], np.uint8)
 
 

@@ -12,24 +12,34 @@ from regionseek.features import color, moments, neural, objects, points, shape, 
 from regionseek.features.attributes import ATTRIBUTES
 from regionseek.features.family import Family, Feature, GridFamily, RaggedFamily
 from regionseek.features.frame import Frame
+from regionseek.features.grid import root_bytes
 from regionseek.features.recipe import Recipe
 from regionseek.models import DINOV2, MODELS, Model, ModelSpec
 
+# A process that describes this many images gains more from the compiled loops than it spends on loading Numba.
+COMPILED_FROM_IMAGES = 2000
+
 STANDARD_FAMILIES = (
-    GridFamily("color", "1", 256, lambda frame: color.joint_histograms(frame.hsv_counts), local=True, sketch_size=32),
+    GridFamily("color", "1", 256, lambda frame: root_bytes(frame.colour_counts.joint), local=True, sketch_size=32),
     GridFamily(
         "texture",
         "1",
         256,
-        lambda frame: texture.pattern_histograms(frame.grey),
+        lambda frame: root_bytes(frame.pattern_counts()),
         local=True,
         sketch_size=32,
         extract_part=lambda frame: texture.part_histograms(frame.grey),
     ),
-    GridFamily("shape", "1", shape.DIMENSIONS, shape.edge_shape, sketch_size=32),
-    GridFamily("channels", "1", 48, lambda frame: color.channel_histograms(frame.hsv_counts), local=True),
+    GridFamily(
+        "shape",
+        "1",
+        shape.DIMENSIONS,
+        lambda frame: shape.edge_shape(frame.edge_pairs(), frame.edge_layout()),
+        sketch_size=32,
+    ),
+    GridFamily("channels", "1", 48, lambda frame: color.channel_histograms(frame.colour_counts), local=True),
     GridFamily("moments", "1", 7, lambda frame: moments.hu_moments(frame.grey, frame.mask), dtype="float32", scale=1),
-    GridFamily("bands", "1", 768, lambda frame: color.band_histograms(frame.pixels), sketch_size=32),
+    GridFamily("bands", "1", 768, lambda frame: root_bytes(frame.band_counts()).reshape(1, -1), sketch_size=32),
 )
 
 
@@ -102,9 +112,18 @@ def detail_side(wanted: Iterable[Feature]) -> int | None:
     return max(sides, default=None)
 
 
-def describe(pixels: np.ndarray, wanted: Iterable[Feature], detail: np.ndarray | None = None) -> dict[str, np.ndarray]:
-    frame = Frame(pixels, detail)
+def describe(
+    pixels: np.ndarray, wanted: Iterable[Feature], detail: np.ndarray | None = None, *, compiled: bool = False
+) -> dict[str, np.ndarray]:
+    """`compiled` gives the same values sooner, once Numba is loaded; see COMPILED_FROM_IMAGES."""
+    frame = (_compiled_frame() if compiled else Frame)(pixels, detail)
     return {feature.name: _checked(feature, feature.extract(frame)) for feature in wanted}
+
+
+def _compiled_frame() -> type[Frame]:
+    from regionseek.features import loops
+
+    return loops.CompiledFrame if loops.agree_with_opencv() else Frame
 
 
 def _checked(feature: Feature, values: np.ndarray) -> np.ndarray:

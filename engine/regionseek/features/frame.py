@@ -8,12 +8,12 @@ import cv2
 import numpy as np
 
 from regionseek import models
-from regionseek.features.grid import block_counts
+from regionseek.features import color, selection, shape, texture
 from regionseek.features.segmentation import fill_objects, find_edges
+from regionseek.features.shape import SQUARE_SIDE
 
 # Every block, and every pixel pair of the half-size edge map, needs some pixels.
 SHORTEST_SIDE = 12
-SQUARE_SIDE = 48
 
 T = TypeVar("T")
 
@@ -53,11 +53,27 @@ class Frame:
             self.half if halves else self.pixels, (SQUARE_SIDE, SQUARE_SIDE), interpolation=cv2.INTER_AREA
         )
 
+    # `loops.CompiledFrame` gives the same values as everything below, more quickly.
+
     @cached_property
     def mask(self) -> np.ndarray:
         return fill_objects(find_edges(self.grey))
 
     @cached_property
-    def hsv_counts(self) -> np.ndarray:
-        """(10, 16, 16, 16): fine enough to be summed into both the joint and the per-channel histograms."""
-        return block_counts(cv2.cvtColor(self.pixels, cv2.COLOR_RGB2HSV_FULL), (16, 16, 16))
+    def colour_counts(self) -> color.ColourCounts:
+        return color.colour_counts(self.pixels)
+
+    def band_counts(self) -> np.ndarray:
+        return color.band_counts(color.smoothed(self.pixels))
+
+    def pattern_counts(self) -> np.ndarray:
+        return texture.pattern_counts(self.grey)
+
+    def edge_pairs(self) -> np.ndarray:
+        return shape.edge_pairs(*shape.edge_polar(cv2.cvtColor(self.half, cv2.COLOR_RGB2GRAY)))
+
+    def edge_layout(self) -> np.ndarray:
+        return shape.edge_layout(cv2.cvtColor(self.square, cv2.COLOR_RGB2GRAY))
+
+    def salient_blocks(self) -> tuple[int, ...]:
+        return selection.salient_blocks(self.mask)

@@ -3,7 +3,6 @@
 import cv2
 import numpy as np
 
-from regionseek.features.frame import SQUARE_SIDE, Frame
 from regionseek.features.grid import BYTE_SCALE
 
 DIMENSIONS = 256  # 254 values, padded because FAISS scans multiples of 16 faster
@@ -13,6 +12,7 @@ STRENGTH_STEPS = (16, 56, 160)  # Sobel magnitudes that part flat, weak, medium 
 DIRECTIONS = 4
 CODES = 1 + len(STRENGTH_STEPS) * DIRECTIONS
 LAYOUT_DIRECTIONS = 8
+SQUARE_SIDE = 48
 
 _LEVEL = np.searchsorted(STRENGTH_STEPS, np.arange(256), side="right")
 # Flat pixels get 0, and the direction is added only to the others.
@@ -22,18 +22,19 @@ _THIRD = np.arange(SQUARE_SIDE) * 3 // SQUARE_SIDE
 _FIRST_BIN = ((_THIRD[:, None] * 3 + _THIRD) * LAYOUT_DIRECTIONS).ravel()
 
 
-def edge_pairs(half: np.ndarray) -> np.ndarray:
-    """(182,): how often two edge codes (direction and strength) lie side by side, and one above the other."""
+def edge_polar(half: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """uint8 (h, w) twice: the Sobel magnitude, cut off at 255, and its angle in steps of one direction."""
     dx, dy = cv2.spatialGradient(half)
     strength, angle = cv2.cartToPolar(dx.astype(np.float32), dy.astype(np.float32))
-    codes = cv2.LUT(cv2.convertScaleAbs(strength), _FIRST_CODE)
-    direction = cv2.convertScaleAbs(angle, alpha=DIRECTIONS / np.pi) & (DIRECTIONS - 1)
-    codes += direction * (codes > 0)
-    counts = []
-    for pair in (codes[:, PAIR_STEP:], codes[:, :-PAIR_STEP]), (codes[PAIR_STEP:], codes[:-PAIR_STEP]):
-        ordered = cv2.calcHist(pair, (0, 1), None, (CODES, CODES), (0, CODES) * 2)
-        counts.append((ordered + np.tril(ordered, -1).T)[_UNORDERED])
-    return np.concatenate(counts)
+    return cv2.convertScaleAbs(strength), cv2.convertScaleAbs(angle, alpha=DIRECTIONS / np.pi)
+
+
+def edge_pairs(strength: np.ndarray, angle: np.ndarray) -> np.ndarray:
+    """float32 (2, 13, 13): how often two edge codes (direction and strength) lie side by side, and one above the other."""
+    codes = cv2.LUT(strength, _FIRST_CODE)
+    codes += (angle & (DIRECTIONS - 1)) * (codes > 0)
+    pairs = (codes[:, PAIR_STEP:], codes[:, :-PAIR_STEP]), (codes[PAIR_STEP:], codes[:-PAIR_STEP])
+    return np.array([cv2.calcHist(pair, (0, 1), None, (CODES, CODES), (0, CODES) * 2) for pair in pairs])
 
 
 def edge_layout(square: np.ndarray) -> np.ndarray:
@@ -48,10 +49,10 @@ def edge_layout(square: np.ndarray) -> np.ndarray:
     return lower + np.bincount(_FIRST_BIN + (below + 1 & (LAYOUT_DIRECTIONS - 1)), above_share, bins)
 
 
-def edge_shape(frame: Frame) -> np.ndarray:
+def edge_shape(ordered_pairs: np.ndarray, layout: np.ndarray) -> np.ndarray:
     """uint8 (1, 256): square roots of the pair and layout frequencies."""
-    pairs = edge_pairs(cv2.cvtColor(frame.half, cv2.COLOR_RGB2GRAY))
-    layout = edge_layout(cv2.cvtColor(frame.square, cv2.COLOR_RGB2GRAY))
+    first, second = _UNORDERED
+    pairs = (ordered_pairs[:, first, second] + ordered_pairs[:, second, first] * (first != second)).ravel()
     shares = np.concatenate([pairs * (PAIR_SHARE / pairs.sum()), layout * ((1 - PAIR_SHARE) / max(layout.sum(), 1))])
     vector = np.zeros((1, DIMENSIONS), np.uint8)
     vector[0, : len(shares)] = np.rint(np.sqrt(shares) * BYTE_SCALE)

@@ -34,9 +34,9 @@ def part_histograms(grey: np.ndarray) -> np.ndarray:
     shrink = min(1.0, (SMALL_WINDOW_PIXELS / grey.size) ** 0.5)
     size = [max(3, round(side * shrink)) for side in grey.shape[::-1]]
     small = cv2.resize(grey, size, interpolation=cv2.INTER_AREA)
-    return np.array([pattern_histograms(image)[0] for image in (small, grey)])
+    return np.array([root_bytes(pattern_counts(image)[0]) for image in (small, grey)])
 
 
-def pattern_histograms(grey: np.ndarray) -> np.ndarray:
-    """uint8 (10, 256): the whole image and then each block."""
-    return root_bytes(block_counts(local_binary_patterns(grey), (256,)))
+def pattern_counts(grey: np.ndarray) -> np.ndarray:
+    """float32 (10, 256): the whole image and then each block."""
+    return block_counts(local_binary_patterns(grey), (256,))
