@@ -130,12 +130,12 @@ def test_a_lack_of_memory_is_not_damage_and_passes(format, options):
 
 
 def test_memory_that_is_free_again_when_we_look_is_not_damage(monkeypatch):
-    failures, frombytes = [ValueError("cannot decode image data")], Image.frombytes
+    failures, frombytes = [ValueError("cannot decode image data")], Image.Image.frombytes
 
     def failing_once(*arguments):
         if failures:
             raise failures.pop()
         return frombytes(*arguments)
 
-    monkeypatch.setattr(Image, "frombytes", failing_once)
+    monkeypatch.setattr(Image.Image, "frombytes", failing_once)
     assert decode(KINDS_OF_JPEG["baseline"]).width == 1200 and not failures

@@ -102,7 +102,7 @@ def test_running_out_of_memory_is_not_blamed_on_the_file(monkeypatch):
         raise MemoryError
 
     data = sample("JPEG")
-    monkeypatch.setattr(Image, "frombytes", exhausted)
+    monkeypatch.setattr(Image.Image, "frombytes", exhausted)
     with pytest.raises(MemoryError):
         decode(data)
 

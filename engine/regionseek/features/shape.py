@@ -30,7 +30,7 @@ def edge_polar(half: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def edge_pairs(strength: np.ndarray, angle: np.ndarray) -> np.ndarray:
-    """float32 (2, 13, 13): how often two edge codes (direction and strength) lie side by side, and one above the other."""
+    """float32 (2, 13, 13): how often two codes of direction and strength lie side by side, and one above another."""
     codes = cv2.LUT(strength, _FIRST_CODE)
     codes += (angle & (DIRECTIONS - 1)) * (codes > 0)
     pairs = (codes[:, PAIR_STEP:], codes[:, :-PAIR_STEP]), (codes[PAIR_STEP:], codes[:-PAIR_STEP])

@@ -128,8 +128,8 @@ def _open(data: bytes) -> StoredImage:
 
 
 def _first_picture(image: StoredImage, request: Request, detail_side: int | None) -> Picture:
-    raster = _read(image, request)
-    with guarded(image.format):
+    with guarded(image.format, image.admit(request)):
+        raster = image.read(request)
         picture = _picture(raster, request)
     if detail_side is None or min(detail_side, max(_wanted_box(raster, request)[2:])) <= request.side:
         return picture
@@ -142,8 +142,7 @@ def _first_picture(image: StoredImage, request: Request, detail_side: int | None
 
 
 def _read(image: StoredImage, request: Request) -> Raster:
-    needed = image.admit(request)
-    with guarded(image.format, needed):
+    with guarded(image.format, image.admit(request)):
         return image.read(request)
 
 

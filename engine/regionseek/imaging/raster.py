@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
+import cv2
 import numpy as np
 from PIL import Image
 
@@ -25,6 +26,7 @@ class Raster:
     colour_space: ColourSpace = None
     cmyk: bool = False
     premultiplied: bool = False
+    padded: bool = False  # RGB with a fourth byte that means nothing
     # The value of white, where the type of the samples does not tell it.
     white: int | None = None
 
@@ -43,7 +45,7 @@ class Raster:
             part = _as_array(self.samples)
         else:
             part = _as_array(self.samples.crop((left, top, right, bottom)))
-        return _computable(part)
+        return cv2.cvtColor(part, cv2.COLOR_RGBA2RGB) if self.padded else _computable(part)
 
     def opaque(self, left: int, top: int, right: int, bottom: int) -> np.ndarray:
         """A rectangle as grey (HxW), RGB or CMYK, with transparency laid on a backdrop."""

@@ -1,6 +1,8 @@
 """One reader for each kind of file, imported only when a file needs it."""
 
+from functools import cache
 from importlib import import_module
+from types import ModuleType
 from typing import BinaryIO
 
 from .stored_image import StoredImage
@@ -12,6 +14,10 @@ _OWN_READERS = frozenset({"JPEG", "PNG", "WEBP", "TIFF", "AVIF", "HEIF", "JXL", 
 
 def open_image(file: BinaryIO, format: str) -> StoredImage:
     """Read the headers of a file that is in this format."""
-    reader = import_module(f"{__name__}.{format.lower() if format in _OWN_READERS else 'plugins'}")
     file.seek(0)
-    return reader.open_image(file, format)
+    return _reader(format).open_image(file, format)
+
+
+@cache
+def _reader(format: str) -> ModuleType:
+    return import_module(f"{__name__}.{format.lower() if format in _OWN_READERS else 'plugins'}")

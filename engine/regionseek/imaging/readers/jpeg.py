@@ -6,6 +6,7 @@ import struct
 from collections.abc import Iterator
 from typing import BinaryIO
 
+import numpy as np
 from PIL import Image
 from PIL.JpegImagePlugin import JpegImageFile
 
@@ -44,19 +45,14 @@ class JpegImage(StoredImage):
         return self._file_bytes + coefficient_bytes + 4 * pixels // self._reduction(request) ** 2
 
     def read(self, request: Request) -> Raster:
-        (width, height), mode, reduction = self.size, self._header.mode, self._reduction(request)
+        (width, height), reduction = self.size, self._reduction(request)
+        mode = "RGBX" if self._header.mode == "RGB" else self._header.mode  # as Pillow holds it
         reduced = -(-width // reduction), -(-height // reduction)
 
-        def decode(data: bytes) -> Image.Image:
-            # Unlike `load`, one call on all the bytes never pads a cut-off file, whatever the host program told
-            # Pillow, and it can decode arithmetic coding, which cannot pause between blocks of input.
-            return Image.frombytes(mode, reduced, data, "jpeg", "CMYK;I" if mode == "CMYK" else mode, "", reduction, 0)
-
-        samples = decode_to_the_end(read_at(self._file, 0), decode)
+        samples = decode_to_the_end(read_at(self._file, 0), lambda data: _decode(data, mode, reduced, reduction))
         # A last, partial row or column is averaged with whatever the encoder padded its blocks with.
-        if (whole := (width // reduction, height // reduction)) != reduced:
-            samples = samples.crop((0, 0, *whole))
-        return self.raster(samples)
+        whole = samples[: height // reduction, : width // reduction]
+        return self.raster(whole, cmyk=mode == "CMYK", padded=mode == "RGBX")
 
     def count_frames(self) -> int:
         return 1 + sum(1 for _ in self._other_pictures())
@@ -82,6 +78,17 @@ class JpegImage(StoredImage):
             alike = (other.size, other._header.mode) == (self.size, self._header.mode)
             if "Multi-Frame" in kind or (alike and b"hdrgm:" not in other._header.info.get("xmp", b"")):
                 yield other
+
+
+def _decode(data: bytes, mode: str, size: tuple[int, int], reduction: int) -> np.ndarray:
+    """Straight into an array, as copying the pixels out of Pillow would add a sixth to the time."""
+    samples = np.empty((size[1], size[0], 1 if mode == "L" else 4), np.uint8)
+    image = Image.frombuffer(mode, size, samples, "raw", mode, 0, 1)
+    image.readonly = 0  # or Pillow would write to a copy
+    # Unlike `load`, one call on all the bytes never pads a cut-off file, whatever the host program told Pillow,
+    # and it can decode arithmetic coding, which cannot pause between blocks of input.
+    image.frombytes(data, "jpeg", "CMYK;I" if mode == "CMYK" else mode, "", reduction, 0)
+    return samples
 
 
 def _read_header(file: BinaryIO) -> JpegImageFile:

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from PIL import Image
 
 from ..failures import cut_off
 
 END_MARKER = b"\xff\xd9"
 _MOST_LOST_SHARE = 0.03
-_PADDED_PIXELS = (128, (128, 128, 128), (127, 127, 127, 127), (128, 128, 128, 127))  # grey, RGB, CMYK and YCCK
+_PADDED_PIXELS = ([128], [128, 128, 128], [127, 127, 127])  # grey; RGB and YCCK; CMYK
 # Data that continues any scan, whichever restart marker it may be waiting for.
 _FILLER = b"".join(b"\x5a" * 64 + bytes([0xFF, restart]) for restart in range(0xD0, 0xD8))
 
@@ -33,8 +32,8 @@ class _Layout:
     has_every_scan: bool = False
 
 
-def decode_to_the_end(data: bytes, decode: Callable[[bytes], Image.Image]) -> Image.Image:
-    """Decode a file, mending a small loss at its end and refusing a large one."""
+def decode_to_the_end(data: bytes, decode: Callable[[bytes], np.ndarray]) -> np.ndarray:
+    """Decode a file to HxWxC samples, mending a small loss at its end and refusing a large one."""
     try:
         samples = decode(data)
     except ValueError as error:
@@ -46,7 +45,7 @@ def decode_to_the_end(data: bytes, decode: Callable[[bytes], Image.Image]) -> Im
         samples = decode(data[: layout.end] + END_MARKER)
     else:
         # libjpeg pads with mid-grey when a marker comes before the picture is complete.
-        if samples.getpixel((-1, -1)) not in _PADDED_PIXELS:
+        if samples[-1, -1, :3].tolist() not in _PADDED_PIXELS:
             return samples
         layout = _read_layout(data)
     if layout.frame_marker in _PROGRESSIVE_FRAMES:
@@ -54,21 +53,20 @@ def decode_to_the_end(data: bytes, decode: Callable[[bytes], Image.Image]) -> Im
 
     # More data changes an incomplete picture, while a complete one, which may be just as grey, ignores it.
     with_filler = decode(data[: layout.end].rstrip(b"\xff") + _FILLER + END_MARKER)
-    if with_filler == samples:
+    if np.array_equal(with_filler, samples):
         return samples
-    pixels = np.atleast_3d(np.array(samples))
     if layout.frame_marker in _ARITHMETIC_FRAMES:  # goes on with noise, not with grey
-        lost = (pixels != np.atleast_3d(np.asarray(with_filler))).any(axis=2)
+        lost = (samples != with_filler).any(axis=2)
     else:
-        lost = _padded(pixels)
+        lost = _padded(samples)
     if layout.scans > 1 or lost.mean() > _MOST_LOST_SHARE:
         raise cut_off("JPEG")
     # A grey strip would count as a feature of the picture, so the last sound pixels are drawn out over it.
     # Upsampled colour blurs the strip's rim, which is covered too.
     lost = cv2.dilate(lost.astype(np.uint8), np.ones((5, 5), np.uint8)).astype(bool)
     for row in 1 + np.flatnonzero(lost[1:].any(axis=1)):
-        pixels[row, lost[row]] = pixels[row - 1, lost[row]]
-    return Image.frombytes(samples.mode, samples.size, pixels.tobytes())
+        samples[row, lost[row]] = samples[row - 1, lost[row]]
+    return samples
 
 
 def _padded(pixels: np.ndarray) -> np.ndarray:

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -61,5 +60,5 @@ class StoredImage(ABC):
     def raster(self, samples: np.ndarray | Image.Image, **differences: Any) -> Raster:
         """These samples, with what the headers say of them."""
         cmyk = isinstance(samples, Image.Image) and samples.mode == "CMYK"
-        raster = Raster(samples, self.format, self.size, self.orientation, self.metadata.taken, self.colour_space, cmyk)
-        return replace(raster, **differences) if differences else raster
+        stated: dict[str, Any] = {"size": self.size, "orientation": self.orientation, "cmyk": cmyk} | differences
+        return Raster(samples, self.format, taken=self.metadata.taken, colour_space=self.colour_space, **stated)
