@@ -55,10 +55,8 @@ def decode_to_the_end(data: bytes, decode: Callable[[bytes], np.ndarray]) -> np.
     with_filler = decode(data[: layout.end].rstrip(b"\xff") + _FILLER + END_MARKER)
     if np.array_equal(with_filler, samples):
         return samples
-    if layout.frame_marker in _ARITHMETIC_FRAMES:  # goes on with noise, not with grey
-        lost = (samples != with_filler).any(axis=2)
-    else:
-        lost = _padded(samples)
+    goes_on_with_noise = layout.frame_marker in _ARITHMETIC_FRAMES
+    lost = (samples != with_filler).any(axis=2) if goes_on_with_noise else _padded(samples)
     if layout.scans > 1 or lost.mean() > _MOST_LOST_SHARE:
         raise cut_off("JPEG")
     # A grey strip would count as a feature of the picture, so the last sound pixels are drawn out over it.
