@@ -28,7 +28,7 @@ SWEEP_ROWS = 32_768  # in one task
 SCORE_ROWS = 2048  # in one task
 PARALLEL_ROWS = 16_384  # with fewer, waking a thread takes longer than it saves
 SWEPT_FOR_ONE_SCORED = 16  # rows that cost about the same
-ROUND_GROWTH = 12
+ROUND_GROWTH = 3
 ROUNDING = 1e-5  # of the summed weights: covers adding up the bounds in float32
 
 
