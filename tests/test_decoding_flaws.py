@@ -49,6 +49,20 @@ def test_a_jpeg_that_has_lost_much_is_refused(data):
             decode(data[: int(share * len(data))])
 
 
+@every_kind
+def test_zeros_do_not_make_up_for_lost_data(data):
+    assert np.array_equal(decode(data + bytes(4096)).pixels, decode(data).pixels)
+    with pytest.raises(UnreadableImage, match="cut off"):
+        decode(data[: len(data) // 3] + bytes(10 * len(data)))
+
+
+def test_the_last_half_percent_may_hold_a_wide_plain_strip():
+    pixels = noise(512, 512, 3)
+    pixels[-64:] = 250
+    data = encode(pixels, "JPEG")
+    assert np.array_equal(decode(data[: -len(data) // 500]).pixels, decode(data).pixels)
+
+
 @pytest.mark.parametrize("ending", [b"", b"\xff\xd9"])
 def test_a_cut_beside_a_restart_marker_is_noticed(ending):
     data = KINDS_OF_JPEG["restarts"]

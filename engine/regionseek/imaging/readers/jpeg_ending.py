@@ -11,6 +11,10 @@ from ..failures import cut_off
 
 END_MARKER = b"\xff\xd9"
 _MOST_LOST_SHARE = 0.03
+# A plain strip, such as sky or a border, takes few bytes and holds little of the picture.
+_MOST_LOST_PLAIN_SHARE = 0.08
+_PLAIN = 0.5  # of the detail in the whole picture
+_UNWRITTEN = bytes(256)
 _PADDED_PIXELS = ([128], [128, 128, 128], [127, 127, 127])  # grey; RGB and YCCK; CMYK
 # Data that continues any scan, whichever restart marker it may be waiting for.
 _FILLER = b"".join(b"\x5a" * 64 + bytes([0xFF, restart]) for restart in range(0xD0, 0xD8))
@@ -34,6 +38,8 @@ class _Layout:
 
 def decode_to_the_end(data: bytes, decode: Callable[[bytes], np.ndarray]) -> np.ndarray:
     """Decode a file to HxWxC samples, mending a small loss at its end and refusing a large one."""
+    if data.endswith(_UNWRITTEN):  # Zeros left by a failed copy would decode as a pattern.
+        data = data.rstrip(b"\0")
     try:
         samples = decode(data)
     except ValueError as error:
@@ -57,7 +63,7 @@ def decode_to_the_end(data: bytes, decode: Callable[[bytes], np.ndarray]) -> np.
         return samples
     goes_on_with_noise = layout.frame_marker in _ARITHMETIC_FRAMES
     lost = (samples != with_filler).any(axis=2) if goes_on_with_noise else _padded(samples)
-    if layout.scans > 1 or lost.mean() > _MOST_LOST_SHARE:
+    if layout.scans > 1 or not _is_sliver(lost, samples):
         raise cut_off("JPEG")
     # A grey strip would count as a feature of the picture, so the last sound pixels are drawn out over it.
     # Upsampled colour blurs the strip's rim, which is covered too.
@@ -65,6 +71,17 @@ def decode_to_the_end(data: bytes, decode: Callable[[bytes], np.ndarray]) -> np.
     for row in 1 + np.flatnonzero(lost[1:].any(axis=1)):
         samples[row, lost[row]] = samples[row - 1, lost[row]]
     return samples
+
+
+def _is_sliver(lost: np.ndarray, samples: np.ndarray) -> bool:
+    if lost.mean() <= _MOST_LOST_SHARE:
+        return True
+    if lost.mean() > _MOST_LOST_PLAIN_SHARE:
+        return False
+    # What is lost is judged by the last rows that are whole.
+    sound = samples[: max(1, lost.any(axis=1).argmax()), :, 0]
+    detail = np.abs(np.diff(sound.astype(np.int16), prepend=sound[:, :1])).mean(axis=1)
+    return bool(detail[-1 - len(detail) // 100 :].mean() < _PLAIN * detail.mean())
 
 
 def _padded(pixels: np.ndarray) -> np.ndarray:
