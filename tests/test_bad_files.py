@@ -8,7 +8,8 @@ import pytest
 
 from inline import ingest_inline
 from regionseek import Index, RegionseekError
-from regionseek.ingest import batch, executor
+from regionseek.ingest import executor, worker
+from regionseek.sources import local
 from scenes import save_scene
 
 
@@ -42,7 +43,7 @@ def test_a_passing_read_error_loses_nothing_and_is_tried_again(index, photos, mo
         raise OSError(5, "Input/output error")
 
     with monkeypatch.context() as patch:
-        patch.setattr(batch, "open", failing, raising=False)
+        patch.setattr(local, "open", failing, raising=False)
         report = index.ingest()
     assert (report.failed, report.images) == (2, 12)
     report = index.ingest()
@@ -80,16 +81,16 @@ def test_a_worker_that_dies_or_hangs_costs_that_file_alone(photos, tmp_path, mon
     def faulty(jobs, settings):
         if any(job.path.endswith(b"05.jpg") for job in jobs):
             os.kill(os.getpid(), signal.SIGSEGV) if fault == "crash" else time.sleep(600)
-        return batch.run_batch(jobs, settings)
+        return worker.run_task(jobs, settings)
 
-    monkeypatch.setattr(executor, "run_batch", faulty)
+    monkeypatch.setattr(executor, "run_task", faulty)
     report = Index(tmp_path / "index").ingest(photos, timeout=4 if fault == "hang" else 60)
     assert report.added == 11
     assert [(path, reason in why) for path, why in report.failures] == [(str(photos / "05.jpg"), True)]
 
 
 def test_workers_that_cannot_run_at_all_blame_no_file(photos, tmp_path, monkeypatch):
-    monkeypatch.setattr(executor, "run_batch", lambda jobs, settings: os._exit(1))
+    monkeypatch.setattr(executor, "run_task", lambda jobs, settings: os._exit(1))
     index = Index(tmp_path / "index")
     with pytest.raises(RegionseekError, match="workers die"):
         index.ingest(photos)
@@ -99,7 +100,7 @@ def test_workers_that_cannot_run_at_all_blame_no_file(photos, tmp_path, monkeypa
 def test_a_worker_lost_while_hashing_costs_an_indexed_image_nothing(index, photos, monkeypatch):
     (photos / "05.jpg").chmod(0o600)
     with monkeypatch.context() as patch:
-        patch.setattr(executor, "run_batch", lambda jobs, settings: os._exit(1) if jobs else [])
+        patch.setattr(executor, "run_task", lambda jobs, settings: os._exit(1) if jobs else [])
         report = index.ingest()
     assert (report.failed, report.images) == (1, 12)
     assert index.ingest().unchanged == 12
@@ -107,8 +108,8 @@ def test_a_worker_lost_while_hashing_costs_an_indexed_image_nothing(index, photo
 
 def test_copies_of_an_unreadable_file_are_tried_once(photos, tmp_path, monkeypatch):
     ingest_inline(monkeypatch)
-    decode, tried = batch.decode, []
-    monkeypatch.setattr(batch, "decode", lambda data, **limits: tried.append(data) or decode(data, **limits))
+    decode, tried = worker.decode, []
+    monkeypatch.setattr(worker, "decode", lambda data, **limits: tried.append(data) or decode(data, **limits))
     for number in range(30):
         (photos / f"bad{number}.jpg").write_bytes(b"junk")
     assert Index(tmp_path / "index").ingest(photos).failed == 30

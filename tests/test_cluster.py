@@ -106,7 +106,7 @@ def test_a_lost_scheduler_is_a_clear_error_and_the_ingest_resumes(cluster, many,
     ("preload", "message"),
     [
         (
-            "from regionseek.ingest import batch\nbatch.open = lambda path, mode: open(b'/unmounted' + path, mode)",
+            "from regionseek.sources import local\nlocal.open = lambda path, mode: open('/unmounted' + path, mode)",
             "does not see",
         ),
         (

@@ -26,7 +26,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)  # a background shell h
 from regionseek import cli, index
 from regionseek.ingest import dispatch, intake, pipeline
 from regionseek.store import derived, merging
-intake.COMMIT_SECONDS, dispatch.BATCH_FILES, merging.SEGMENT_ROWS = 0.01, 4, 200
+intake.COMMIT_SECONDS, dispatch.TASK_FILES, merging.SEGMENT_ROWS = 0.01, 4, 200
 derived.DERIVED = [line._replace(least_rows=min(line.least_rows, 100)) for line in derived.DERIVED]
 print(flush=True)
 cli.main()

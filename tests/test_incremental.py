@@ -165,8 +165,8 @@ def test_a_slow_ingest_that_commits_often_keeps_its_files_few(photos, tmp_path, 
     ingest_inline(monkeypatch)
     for module, name, value in [
         (intake, "COMMIT_SECONDS", 0),
-        (dispatch, "BATCH_FILES", 1),
-        (dispatch, "BATCHES_A_WORKER", 1),
+        (dispatch, "TASK_FILES", 1),
+        (dispatch, "TASKS_A_WORKER", 1),
         (merging, "MOST_UNMERGED", 4),
     ]:
         monkeypatch.setattr(module, name, value)

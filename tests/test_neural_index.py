@@ -11,7 +11,7 @@ from conftest import REPOSITORY
 from inline import ingest_inline
 from reference import Reference, answer, assert_same
 from regionseek import Index, MissingExtra, RegionseekError
-from regionseek.ingest import batch, intake
+from regionseek.ingest import intake, worker
 from regionseek.models import DINOV2
 from regionseek.search import ranking
 from scenes import save_scene
@@ -50,7 +50,7 @@ def test_adding_the_family_resumes_and_computes_nothing_else(index, photos, tmp_
     monkeypatch.setattr(intake, "COMMIT_SECONDS", 0)
     shutil.copy(photos / "00.jpg", photos / "copy.jpg")
     index.ingest()
-    before, describe, computed = list(index.search(photos)), batch.describe, []
+    before, describe, computed = list(index.search(photos)), worker.describe, []
 
     def recording(pixels, wanted, detail):
         computed.append([family.name for family in wanted])
@@ -60,7 +60,7 @@ def test_adding_the_family_resumes_and_computes_nothing_else(index, photos, tmp_
         if done:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(batch, "describe", recording)
+    monkeypatch.setattr(worker, "describe", recording)
     with pytest.raises(KeyboardInterrupt):
         index.ingest(neural=True, neural_size=126, workers=1, progress=interrupt)
     missing = index.status().incomplete["neural"]

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 
+from regionseek.store.manifest import Volume
 from regionseek.store.writer import open_writer
 from scenes import save_scene
 
@@ -60,8 +61,8 @@ def test_a_linked_drive_that_is_away_is_offline(index, photos, tmp_path):
 def test_an_emptied_mount_point_inside_a_root_is_offline_and_a_plain_folder_is_not(index, photos):
     files = [save_scene(photos / name / "a.jpg", seed) for seed, name in enumerate(("mounted", "plain"), 50)]
     index.ingest()
-    with open_writer(index.path) as writer:  # what a walk records of a folder on another device
-        writer.commit(roots=(replace(writer.manifest.roots[0], mounts=("mounted",)),))
+    with open_writer(index.path) as writer:  # what format 1 recorded of a folder on another device
+        writer.commit(roots=(replace(writer.manifest.roots[0], volumes=(Volume("mounted"),)),))
     for path in files:
         path.unlink()
     for removed in (1, 0):

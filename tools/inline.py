@@ -1,15 +1,15 @@
-"""Runs ingest batches in the caller's own process, for tests and benchmarks that ingest hundreds of times."""
+"""Runs ingest tasks in the caller's own process, for tests and benchmarks that ingest hundreds of times."""
 
 from concurrent.futures import Future
 
-from regionseek.ingest.batch import run_batch
 from regionseek.ingest.executor import LocalExecutor
+from regionseek.ingest.worker import run_task
 
 
 class InlineExecutor(LocalExecutor):
     def submit(self, jobs, settings):
         future = Future()
-        future.set_result(run_batch(jobs, settings))
+        future.set_result(run_task(jobs, settings))
         return future
 
 

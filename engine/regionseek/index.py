@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Unpack
 
 from regionseek import warmup
 from regionseek.catalog import images
@@ -16,10 +16,11 @@ from regionseek.catalog.filters import Filters
 from regionseek.errors import InvalidOption
 from regionseek.output import replacing
 from regionseek.parsing import parse_content_id, positive_integer
-from regionseek.paths import PathLike, path_list, resolve, resolve_all
+from regionseek.paths import PathLike, resolve, resolve_all
 from regionseek.results import Batch, Results
 from regionseek.search.batching import gather_queries
 from regionseek.search.choosing import default_method
+from regionseek.search.hits import Hit
 from regionseek.search.inputs import GivenImage, GivenImages, normalised
 from regionseek.search.options import SearchKeywords, SearchOptions
 from regionseek.search.searcher import Searcher
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
     from regionseek.duplicates import Duplicates, DuplicatesKeywords
     from regionseek.evaluation import Evaluation, EvaluationKeywords
     from regionseek.explanation import Explanation
-    from regionseek.ingest.options import IngestReport
+    from regionseek.ingest.options import IngestKeywords, IngestReport
     from regionseek.overview import Overview
     from regionseek.status import Status
     from regionseek.store.repair import Verification
@@ -69,7 +70,7 @@ class Index:
     def _corpus(self, under: PathLike | Sequence[PathLike] | None = None) -> Corpus:
         return Corpus(self._snapshots(), Filters(under=under)).require_images()
 
-    def ingest(self, *paths: PathLike | Iterable[PathLike], **options: Any) -> IngestReport:
+    def ingest(self, *paths: PathLike | Iterable[PathLike], **options: Unpack[IngestKeywords]) -> IngestReport:
         """Add folders as roots, or single files; with none, refresh all roots. Takes the fields of `IngestOptions`."""
         from regionseek.ingest.options import IngestOptions
         from regionseek.ingest.pipeline import ingest
@@ -233,17 +234,18 @@ class Index:
             compact(writer)
         return self.status()
 
-    def remove(self, *paths: PathLike | Iterable[PathLike]) -> int:
-        """Forget roots, folders or files for good, and return how many files. The images are not touched."""
-        from regionseek.ingest.roots import remove
+    def remove(self, *paths: PathLike | Hit | Iterable[PathLike | Hit]) -> int:
+        """Forget roots, folders, files or hits for good, and return how many files. The images are not touched."""
+        from regionseek.roots import remove
         from regionseek.store.writer import open_writer
 
+        items = [item for group in paths for item in ([group] if isinstance(group, str | os.PathLike | Hit) else group)]
         with open_writer(self.path) as writer:
-            return remove(writer, [path for group in paths for path in path_list(group)])
+            return remove(writer, [item.path if isinstance(item, Hit) else item for item in items])
 
     def relocate(self, old: PathLike, new: PathLike) -> int:
         """Tell the index that a root has a new mount point, and return how many files it holds."""
-        from regionseek.ingest.roots import relocate
+        from regionseek.roots import relocate
         from regionseek.store.writer import open_writer
 
         with open_writer(self.path) as writer:

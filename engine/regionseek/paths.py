@@ -1,11 +1,14 @@
 """Paths as users give them, and as they may be shown."""
 
 import codecs
+import math
 import os
 import re
 import sys
-from collections.abc import Iterable, Sequence
-from itertools import dropwhile
+import unicodedata
+from collections.abc import Collection, Container, Iterable, Iterator
+from itertools import dropwhile, islice, product
+from typing import AnyStr
 from urllib.parse import unquote
 
 from regionseek.errors import InvalidOption, RegionseekError
@@ -14,6 +17,13 @@ PathLike = str | os.PathLike[str]
 
 # Control characters, line separators, and the marks that reorder text on screen.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_URL = re.compile(r"[a-z][a-z0-9+.-]+://")
+_MOST_FORMS = 64  # their number doubles with each accented name in a path; deeper names are then spelt alike
+
+
+def is_url(path: str) -> bool:
+    """As in s3://bucket/key. Only its source can tell anything more about such a path."""
+    return _URL.match(path) is not None
 
 
 def resolve(path: PathLike) -> str:
@@ -21,22 +31,52 @@ def resolve(path: PathLike) -> str:
     expanded = os.path.expanduser(path)
     if not expanded or "\0" in expanded:  # an unset shell variable must not come to mean the working folder
         raise InvalidOption(f"{expanded!r} is not a path")
+    if is_url(expanded):
+        return expanded.rstrip("/")
     if os.path.isfile(expanded):
         folder, name = os.path.split(expanded)
         return os.path.join(os.path.realpath(folder), name)
     return os.path.realpath(expanded)
 
 
-def spellings(path: PathLike, roots: Sequence[str]) -> list[str]:
-    """How an index may know a path: through all links, or only through those above a root, as a walk names it."""
-    found, (head, tail) = [resolve(path)], (os.path.abspath(os.path.expanduser(path)), "")
-    found.append(head)
-    while head != os.path.dirname(head):
-        head, name = os.path.split(head)
-        tail = os.path.join(name, tail).rstrip(os.sep)
-        if (real := os.path.realpath(head)) in roots:
-            found.append(os.path.join(real, tail))
+def spellings(path: PathLike, roots: Container[str]) -> list[str]:
+    """The names under which an index may know a path. The first is the resolved path as it was given."""
+    found = [resolve(path)]
+    absolute = found[0] if is_url(found[0]) else os.path.abspath(os.path.expanduser(path))
+    for form in _unicode_forms(absolute):
+        found += [resolve(form), form]
+        # A walk goes through the links above its root, but keeps the names of those inside it.
+        for folder in islice(ancestors(form), 1, None):
+            if not is_url(form) and (real := os.path.realpath(folder)) in roots:
+                found.append(os.path.join(real, os.path.relpath(form, folder)))
     return list(dict.fromkeys(found))
+
+
+def _unicode_forms(path: str) -> Iterator[str]:
+    """Each name may be stored composed or decomposed, depending on the system that made it."""
+    choices: list[Collection[str]] = []
+    rest = path
+    while not rest.isascii() and math.prod(map(len, choices)) < _MOST_FORMS:
+        name, separator, rest = rest.partition(os.sep)
+        choices.append(_forms(name + separator))
+    return map("".join, product(*choices, _forms(rest)))
+
+
+def _forms(text: str) -> Collection[str]:
+    return dict.fromkeys([text, composed(text), unicodedata.normalize("NFD", text)])
+
+
+def composed(text: str) -> str:
+    """One spelling for names that look alike: a Mac stores é as e and an accent, and keyboards give one character."""
+    return unicodedata.normalize("NFC", text)
+
+
+def ancestors(path: AnyStr) -> Iterator[AnyStr]:
+    """The path itself, then each folder above it."""
+    yield path
+    while (folder := os.path.dirname(path)) and folder != path:
+        yield folder
+        path = folder
 
 
 def path_list(paths: PathLike | Iterable[PathLike] | None) -> list[PathLike]:

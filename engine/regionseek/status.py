@@ -6,12 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from regionseek import sources
 from regionseek.catalog.corpus import Corpus
 from regionseek.catalog.filters import Filters
 from regionseek.ingest.options import Failure
+from regionseek.ingest.outdated import count_outdated
 from regionseek.models import DINOV2
 from regionseek.search.choosing import default_method
-from regionseek.sources.walk import is_bare
 from regionseek.store.file_table import NO_CONTENT
 from regionseek.store.manifest import Root
 from regionseek.store.snapshot import Snapshot
@@ -26,6 +27,7 @@ class RootStatus:
     excludes: list[str]
     removed: list[str]
     offline: list[str]
+    kind: str  # of source
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,8 @@ class Status:
     gaps: list[str]  # how damage has left images out
     roots: list[RootStatus]
     failures: list[Failure] | None
+    outdated: int  # contents from an older decoder, which the next ingest checks against their files
+    removed: list[str]  # forgotten roots, which links do not lead back into
 
 
 def status(snapshot: Snapshot, list_failed: bool) -> Status:
@@ -78,6 +82,8 @@ def status(snapshot: Snapshot, list_failed: bool) -> Status:
         gaps=snapshot.gaps(),
         roots=[_root_status(root, by_root[root.number]) for root in manifest.roots],
         failures=_failures(snapshot) if list_failed else None,
+        outdated=count_outdated(snapshot),
+        removed=list(manifest.removed),
     )
 
 
@@ -85,9 +91,9 @@ def _root_status(root: Root, images: int) -> RootStatus:
     def absolute(places: tuple[str, ...]) -> list[str]:
         return list(map(root.place, places))
 
-    offline = ("",) if images and is_bare(os.fsencode(root.path)) and not root.hidden else root.offline
+    offline = ("",) if images and sources.source_of(root).is_away(root) else root.offline
     settings = root.walked, root.hidden, list(root.excludes)
-    return RootStatus(root.path, images, *settings, absolute(root.removed), absolute(offline))
+    return RootStatus(root.path, images, *settings, absolute(root.removed), absolute(offline), root.kind)
 
 
 def _failures(snapshot: Snapshot) -> list[Failure]:

@@ -30,8 +30,8 @@ from benchmarks.measuring import (
 )
 from regionseek import Index, models
 from regionseek.content import content_id
-from regionseek.ingest.batch import Described, Job, Settings, run_batch
 from regionseek.ingest.executor import LocalExecutor
+from regionseek.ingest.worker import Described, Job, Settings, run_task
 
 # Prints the seconds an image of the quicker of two batch sizes, leaving out the loading of the model.
 TRANSFORMERS = """
@@ -133,7 +133,7 @@ class _InstantExecutor(LocalExecutor):
         outcomes = []
         for job in jobs:
             if job.families and len(self._described) < 256:
-                self._described += run_batch([job], settings)
+                self._described += run_task([job], settings)
             self._turn += bool(job.families)
             outcome = self._described[self._turn % len(self._described)] if job.families else Described(b"")
             outcomes.append(outcome._replace(content_id=content_id(job.path)))

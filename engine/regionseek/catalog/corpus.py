@@ -1,6 +1,5 @@
 """The images that a search may return: segments of one or more indexes, each behind one row mask."""
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,12 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from regionseek import sources
 from regionseek.catalog.filters import Filters
 from regionseek.errors import IndexUnavailable, InvalidOption, RegionseekError
 from regionseek.features.families import optional_family
 from regionseek.features.family import Family
 from regionseek.imaging import MAX_PIXELS
-from regionseek.paths import PathLike, contains, path_list, spellings
+from regionseek.paths import PathLike, path_list, spellings
+from regionseek.sources import Found
+from regionseek.sources.root_map import RootMap
 from regionseek.store.file_table import File, FileTable
 from regionseek.store.segment import Segment
 from regionseek.store.snapshot import Snapshot
@@ -72,14 +74,17 @@ class Corpus:
             self.snapshots[0].require_images()
         return self
 
+    @cached_property
+    def _roots(self) -> RootMap:
+        return RootMap(root for snapshot in self.snapshots for root in snapshot.manifest.roots)
+
     def places(self, folder: PathLike) -> list[str]:
         """How the indexes may spell a folder. Raises InvalidOption if they cannot hold it."""
-        roots = [root.path for snapshot in self.snapshots for root in snapshot.manifest.roots]
-        spelt = spellings(folder, roots)
-        places = [place for place in spelt if any(contains(root, place) or contains(place, root) for root in roots)]
+        spelt = spellings(folder, self._roots)
+        places = [place for place in spelt if self._roots.within(place) or self._roots.holds(place)]
         if not places:
             raise InvalidOption(f"{spelt[0]} is outside the index; regionseek status lists the roots")
-        if not any(map(os.path.exists, places)) and not any(
+        if all(sources.look(place) is Found.NOTHING for place in places) and not any(
             live.any() for snapshot in self.snapshots for live in snapshot.view(tuple(places))[1]
         ):
             raise InvalidOption(f"{places[0]} does not exist and holds no indexed image; check the name")

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
+from regionseek import sources
 from regionseek.boxes import Box
 from regionseek.catalog.images import IndexedImage
-from regionseek.content import content_id, read_file
+from regionseek.content import content_id
 from regionseek.errors import ImageUnavailable, UnreadableImage
 from regionseek.imaging import WORKING_SIDE, Picture, decode
 
@@ -17,7 +18,7 @@ def read_content(wanted_id: str, paths: Sequence[str]) -> bytes:
     changed = None
     for path in paths:
         try:
-            data = read_file(path)
+            data = sources.read(path)
         except UnreadableImage:
             continue
         if content_id(data).hex() == wanted_id:

@@ -1,5 +1,6 @@
 """Commands that build an index and look after it."""
 
+import shlex
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 FILES = "Which files"
 WORK = "How to read them"
 NEURAL = "Neural features"
+LISTED_EXTENSIONS = 8
 
 
 def ingest(
@@ -32,7 +34,10 @@ def ingest(
         bool, Option("--clear-excludes", help="Forget the remembered excludes first.", rich_help_panel=FILES)
     ] = False,
     hidden: Annotated[
-        bool | None, Option(help="Take in hidden files too; remembered for the root.", rich_help_panel=FILES)
+        bool | None,
+        Option(
+            "--hidden/--no-hidden", help="Take in hidden files too; remembered for the root.", rich_help_panel=FILES
+        ),
     ] = None,
     retry_failed: Annotated[
         bool, Option("--retry-failed", help="Try unreadable files again though unchanged.", rich_help_panel=FILES)
@@ -110,15 +115,30 @@ def ingest(
     _report_problems(report, quiet)
     if (neural or neural_size or model) and report.default_method == "neural":
         note("neural is now this index's default method; --method regions gives the histograms", quiet)
-    kinds = ("added", "updated", "moved", "removed", "unchanged", "failed")
+    kinds = ("added", "updated", "moved", "removed", "recomputed", "unchanged", "failed")
     counts = ", ".join(f"{getattr(report, kind):,} {kind}" for kind in kinds if getattr(report, kind)) or (
         "nothing to refresh" if report.offline else "no images found"
     )
+    if report.computed:
+        counts += f" ({_computed_families(report.computed)})"
     prefix = "Dry run, nothing written: " if dry_run else ""
     summary = f"{prefix}{counts} in {report.seconds:.1f} s; {count(report.images, 'image')} in {opened.path}"
     conclude(summary, as_json, quiet, report, index=str(opened.path))
     if report.offline:
         raise Exit(console.IN_PART)
+
+
+def _computed_families(computed: dict[str, int]) -> str:
+    names_by_count: dict[int, list[str]] = {}
+    for name, images in computed.items():
+        names_by_count.setdefault(images, []).append(name)
+    return "; ".join(f"{', '.join(names)} for {count(images, 'image')}" for images, names in names_by_count.items())
+
+
+def _passed_over(by_extension: dict[str, int]) -> str:
+    kinds = [f"{files:,} {extension or 'with no extension'}" for extension, files in by_extension.items()]
+    listed = ", ".join(kinds[:LISTED_EXTENSIONS]) + (" and others" if len(kinds) > LISTED_EXTENSIONS else "")
+    return f"passed over {count(sum(by_extension.values()), 'file')} without an image's extension: {listed}"
 
 
 def _report_problems(report: "IngestReport", quiet: bool) -> None:
@@ -128,11 +148,19 @@ def _report_problems(report: "IngestReport", quiet: bool) -> None:
         note(f"regionseek status --failed lists the {count(report.failed, 'unreadable file')}", quiet)
     for extra, files in report.missing_extras.items():
         problem(str(MissingExtra(extra, f"reading {count(files, 'skipped file')}")))
+    if report.passed_over:
+        note(_passed_over(report.passed_over), quiet)
+    if report.rechecked:
+        note(f"checked {count(report.rechecked, 'image')} from an older decoder without decoding again", quiet)
+    for old, new in report.relocations:
+        problem(
+            f"{old} seems to have moved, and is now indexed twice; run regionseek relocate {shlex.join([old, new])}"
+        )
     for name in report.repaired:
         problem(f"replaced the damaged file {name}")
     for place in report.offline:
         problem(
-            f"offline: {place} is missing, empty or may not be read; "
+            f"offline: {place} is missing, empty, not mounted or may not be read; "
             "its indexed images stay searchable until regionseek remove forgets them"
         )
 
@@ -158,6 +186,8 @@ def status(
         say(f"Vanished  {count(state.vanished, 'image')}, whose features are kept until regionseek compact")
     for family, images in state.incomplete.items():
         say(f"Missing   {family} for {count(images, 'image')}; run regionseek ingest")
+    if state.outdated:
+        say(f"Waiting   {count(state.outdated, 'image')} from an older decoder; run regionseek ingest to check them")
     if state.damaged:
         say(f"Damaged   {count(len(state.damaged), 'file')}; run regionseek verify")
     for gap in state.gaps:
@@ -168,6 +198,8 @@ def status(
         for label, values in (settings | {"includes": ["hidden files"] * root.hidden}).items():
             for value in values:
                 say(f"          {label} {value}")
+    for path in state.removed:
+        say(f"Removed   {path}")
     for failure in state.failures or ():
         say(f"Failed    {failure.path}: {failure.reason}")
 

@@ -1,13 +1,14 @@
-"""Run batches on an existing Dask cluster whose workers see the images under the same paths."""
+"""Run tasks on an existing Dask cluster whose workers see the images under the same paths."""
 
 import os
 import time
 from concurrent.futures import CancelledError, Future
 from typing import Any
 
+from regionseek import sources
 from regionseek.errors import MissingExtra, RegionseekError
-from regionseek.ingest.batch import Failed, Job, Outcome, Settings, run_batch
-from regionseek.ingest.executor import WORKER_MEMORY, WorkerLost
+from regionseek.ingest.executor import WORKER_MEMORY, WorkerLost, out_of_memory
+from regionseek.ingest.worker import Failed, Job, Outcome, Settings, run_task
 
 CONNECT_SECONDS = 10
 WORKERLESS_SECONDS = 60
@@ -28,9 +29,9 @@ class ClusterExecutor:
             self._client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise RegionseekError(f"no Dask scheduler answers at {address}; start one with: dask scheduler") from error
-        self._last_staffed = time.monotonic()
+        self._last_with_workers = time.monotonic()
         self.workers = 1
-        self.patient()
+        self.lacks_workers()
 
     def _scheduler_lost(self) -> RegionseekError:
         return RegionseekError(
@@ -62,6 +63,8 @@ class ClusterExecutor:
             raise WorkerLost from error
         except RegionseekError:
             raise
+        except MemoryError as error:
+            raise out_of_memory(error) from error
         except (CancelledError, OSError) as error:
             raise self._scheduler_lost() from error
         except Exception as error:
@@ -79,7 +82,7 @@ class ClusterExecutor:
             )
         return failure
 
-    def patient(self) -> bool:
+    def lacks_workers(self) -> bool:
         try:
             if self._client.status != "running":
                 raise self._scheduler_lost()
@@ -87,8 +90,8 @@ class ClusterExecutor:
         except (OSError, CancelledError) as error:
             raise self._scheduler_lost() from error
         if threads:
-            self.workers, self._last_staffed = threads, time.monotonic()
-        elif time.monotonic() - self._last_staffed > WORKERLESS_SECONDS:
+            self.workers, self._last_with_workers = threads, time.monotonic()
+        elif time.monotonic() - self._last_with_workers > WORKERLESS_SECONDS:
             raise RegionseekError(f"the cluster has no workers; start some with: dask worker {self._address}")
         return not threads
 
@@ -105,12 +108,13 @@ class _Call:
         self._arguments = jobs, settings
 
     def __call__(self) -> list[Outcome]:
-        return run_batch(*self._arguments)
+        return run_task(*self._arguments)
 
 
 def _readable(job: Job) -> bool:
     try:
-        with open(job.path, "rb") as file:
-            return os.fstat(file.fileno()).st_size == job.size
+        file, size = sources.open_image(job.path)
+        file.close()
+        return size == job.size
     except OSError:
         return False

@@ -1,5 +1,6 @@
-"""What ingest needs of a place to run batches, and the local pool of processes that is the default."""
+"""What ingest needs of a place to run tasks, and the local pool of processes that is the default."""
 
+import multiprocessing
 import os
 import signal
 import sys
@@ -12,7 +13,7 @@ import loky
 import psutil
 
 from regionseek.errors import RegionseekError
-from regionseek.ingest.batch import Failed, Job, Outcome, Settings, run_batch
+from regionseek.ingest.worker import Failed, Job, Outcome, Settings, run_task
 from regionseek.threads import core_count
 
 WORKER_MEMORY = 2**30
@@ -20,7 +21,13 @@ SINGLE_THREADED = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VEC
 
 
 class WorkerLost(Exception):
-    """A batch ended with its worker."""
+    """A task ended with its worker."""
+
+
+def out_of_memory(error: BaseException) -> RegionseekError:
+    return RegionseekError(
+        f"a worker cannot load what it needs ({error!r}); what was done is saved, so free some memory and ingest again"
+    )
 
 
 class Executor(Protocol):
@@ -30,13 +37,13 @@ class Executor(Protocol):
     def submit(self, jobs: list[Job], settings: Settings) -> Future: ...
 
     def outcomes(self, future: Future) -> list[Outcome]:
-        """Of a finished batch; raises WorkerLost."""
+        """Of a finished task; raises WorkerLost."""
 
     def blame(self, job: Job, failure: Failed) -> Failed:
         """What to record for a file that failed; raises if the fault is not the file's."""
 
-    def patient(self) -> bool:
-        """Whether batches are late for a reason that has nothing to do with their files."""
+    def lacks_workers(self) -> bool:
+        """If so, tasks are late through no fault of their files."""
 
     def stop(self) -> None:
         """End all work. A later submit starts afresh."""
@@ -62,6 +69,10 @@ class LocalExecutor:
         self.workers = workers or core_count()
         self.worker_memory = min(WORKER_MEMORY, psutil.virtual_memory().total // 2 // self.workers)
         self._pool: Any = None
+        # A daemonic process, such as a pool's worker, may have no children lest they outlive it. Ours end with it.
+        self._was_daemon = multiprocessing.current_process().daemon
+        if self._was_daemon:
+            multiprocessing.current_process().daemon = False
 
     def submit(self, jobs: list[Job], settings: Settings) -> Future:
         if self._pool is None:
@@ -69,7 +80,7 @@ class LocalExecutor:
                 self.workers, initializer=_prepare_worker, initargs=(os.getpid(),), env=SINGLE_THREADED
             )
         try:
-            return self._pool.submit(run_batch, jobs, settings)
+            return self._pool.submit(run_task, jobs, settings)
         except OSError as error:
             raise RegionseekError(f"cannot start a worker process with {sys.executable}: {error.strerror}") from error
         except BrokenExecutor as error:
@@ -82,11 +93,13 @@ class LocalExecutor:
             return future.result()
         except BrokenExecutor as error:
             raise WorkerLost from error
+        except (MemoryError, ImportError) as error:  # a library that cannot be mapped fails to import
+            raise out_of_memory(error) from error
 
     def blame(self, job: Job, failure: Failed) -> Failed:
         return failure
 
-    def patient(self) -> bool:
+    def lacks_workers(self) -> bool:
         return False
 
     def stop(self) -> None:
@@ -96,3 +109,5 @@ class LocalExecutor:
 
     def close(self) -> None:
         self.stop()
+        if self._was_daemon:
+            multiprocessing.current_process().daemon = True

@@ -1,25 +1,31 @@
 """What an ingest has learnt and not yet committed, and its counts."""
 
 import os
+from collections.abc import Iterable
 
 import numpy as np
 import pyarrow as pa
 
-from regionseek.ingest.batch import RETRY_ALWAYS, Described, Failed
+from regionseek.imaging import DECODER_VERSION
 from regionseek.ingest.new_segment import DescribedContent, write_contents
 from regionseek.ingest.options import Failure, IngestReport
-from regionseek.ingest.plan import Pending, Plan
+from regionseek.ingest.plan import NO_ENTRY, Pending, Plan
+from regionseek.ingest.worker import RETRY_ALWAYS, Described, Failed
 from regionseek.store.building import write_delta
 from regionseek.store.file_table import FILE_SCHEMA, NO_CONTENT, deletions, folder_prefix
+from regionseek.store.snapshot import Snapshot
 from regionseek.store.writer import Writer
 
 
 class Ledger:
-    def __init__(self, plan: Plan, report: IngestReport, next_entry: int, next_content: int) -> None:
+    def __init__(self, plan: Plan, report: IngestReport, snapshot: Snapshot) -> None:
         self.report = report
         self.files_done = 0
-        self._next_entry = next_entry
-        self._next_content = next_content
+        self.added_known_content = False
+        self._next_entry = snapshot.manifest.next_entry
+        self._first_new_content = self._next_content = snapshot.manifest.next_content
+        self._families = set(snapshot.families)
+        self._recomputed: set[int] = set()
         self._prefix_lengths = {root.number: len(folder_prefix(root.path)) for root in plan.roots}
         order = plan.gone_contents.argsort(kind="stable")
         self._gone_contents, self._gone_entries = plan.gone_contents[order], plan.gone_entries[order]
@@ -34,34 +40,54 @@ class Ledger:
         return max(len(self._contents), len(self._files) // 8)
 
     def add_content(self, number: int | None, size: int, described: Described) -> int:
-        """New content, or the missing families of a known one."""
+        """New content, or features for a known one."""
         if number is None:
             number, self._next_content = self._next_content, self._next_content + 1
+        else:
+            self.count_computed(number, described.vectors or ())
         self._contents.append(DescribedContent(number, size, described))
         self.report.decoded += 1
         return number
 
+    def count_computed(self, number: int, features: Iterable[str]) -> None:
+        if number not in self._recomputed:
+            self._recomputed.add(number)
+            for name in filter(self._families.__contains__, features):
+                self.report.computed[name] = self.report.computed.get(name, 0) + 1
+
+    def keep_content(self, number: int, size: int, described: Described) -> None:
+        """An outdated content whose features stand."""
+        self._contents.append(DescribedContent(number, size, described))
+        self.report.rechecked += 1
+
     def add_file(self, file: Pending, content: int) -> None:
         self.files_done += 1
-        if file.old_content != NO_CONTENT:
-            if file.old_content == content:
-                self.report.unchanged += 1
+        if file.old_content == NO_CONTENT:
+            if self._claim_vanished(content):
+                self.report.moved += 1
             else:
-                self.report.updated += 1
-        elif self._claim_vanished(content):
-            self.report.moved += 1
+                self.report.added += 1
+                self.added_known_content |= content < self._first_new_content
+        elif file.old_content != content:
+            self.report.updated += 1
+        elif content in self._recomputed:
+            self.report.recomputed += 1
         else:
-            self.report.added += 1
+            self.report.unchanged += 1
         if not file.untouched or file.old_content != content:
             self._record(file, content)
 
-    def add_failure(self, file: Pending, failure: Failed) -> None:
+    def add_failure(self, file: Pending, failure: Failed, kept_content: int | None = None) -> None:
+        """With `kept_content`, the index already holds the file's content, and so the file stays an image."""
         self.files_done += 1
         self.report.failed += 1
-        self.report.failures.append(Failure(os.fsdecode(file.path), failure.reason))
+        reason = failure.reason if kept_content is None else f"{failure.reason}; it stays indexed as it was"
+        self.report.failures.append(Failure(os.fsdecode(file.path), reason))
         self.count_missing_extra(failure.retry)
+        if kept_content is not None:
+            self._record(file, kept_content)
         # A passing fault costs an indexed image nothing: its entry stays, and makes the next ingest try again.
-        if failure.retry is None or file.old_content == NO_CONTENT:
+        elif failure.retry is None or file.old_content == NO_CONTENT:
             self._record(file, NO_CONTENT, failure)
 
     def count_missing_extra(self, retry: str | None) -> None:
@@ -86,14 +112,13 @@ class Ledger:
         return True
 
     def _record(self, file: Pending, content: int, failure: Failed | None = None) -> None:
-        if file.old_entry >= 0:
+        if file.old_entry != NO_ENTRY:
             self._deleted.append(file.old_entry)
         relative = file.path[self._prefix_lengths[file.root] :]
         facts = file.size, file.mtime_ns, file.ctime_ns, file.inode
-        refusal = (failure.reason, failure.retry, failure.decoder) if failure else (None, None, None)
-        token = None
+        refusal = (failure.reason, failure.retry, DECODER_VERSION) if failure else (None, None, None)
         self._next_entry += 1  # first, so that an interrupt cannot leave a number to be used twice
-        self._files.append((self._next_entry - 1, False, content, file.root, relative, *facts, *refusal, token))
+        self._files.append((self._next_entry - 1, False, content, file.root, relative, *facts, *refusal, file.token))
 
     def commit(self, writer: Writer) -> None:
         segments, deltas = writer.manifest.segments, writer.manifest.file_table

@@ -7,7 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from regionseek.features.family import Feature, RaggedFamily
-from regionseek.ingest.batch import Described
+from regionseek.imaging import DECODER_VERSION
+from regionseek.ingest.worker import Described
 from regionseek.store.building import write_segment
 from regionseek.store.manifest import SegmentEntry
 from regionseek.store.ragged import Ragged
@@ -36,17 +37,15 @@ class StoredRows(NamedTuple):
 
 
 def write_contents(writer: Writer, contents: Sequence[DescribedContent]) -> SegmentEntry:
-    """Features that a content already has are copied, so that its new row supersedes the old one whole."""
+    """Features that a content already has are copied, so that its new row supersedes the old one whole.
+
+    They count as today's decoder's, since a job on an outdated content checks it first.
+    """
     contents = sorted(contents, key=lambda content: content.number)
     snapshot = writer.snapshot
-    decoders = np.array([content.described.decoder for content in contents])
-    partly_computed = [len(content.computed) < len(snapshot.features) for content in contents]
-    for old in _stored_rows(snapshot, contents, partly_computed):
-        # What is copied is no better than the decoder that it came from.
-        decoders[old.positions] = np.minimum(decoders[old.positions], old.segment.column("decoder")[old.rows])
     images = [
-        (number, image.content_id, size, image.width, image.height, image.format, image.taken, decoder)
-        for (number, size, image), decoder in zip(contents, decoders.tolist(), strict=True)
+        (number, image.content_id, size, image.width, image.height, image.format, image.taken, DECODER_VERSION)
+        for number, size, image in contents
     ]
     chunks = {feature: _chunks(snapshot, feature, contents) for feature in snapshot.features.values()}
     return write_segment(writer, pa.table(list(zip(*images, strict=True)), schema=IMAGE_SCHEMA), chunks)

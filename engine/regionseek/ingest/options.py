@@ -2,20 +2,47 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
+
+import numpy as np
 
 from regionseek.errors import InvalidOption
 from regionseek.paths import PathLike
 
-# How many of a file's facts (size, mtime, ctime, inode) must hold for its content to count as unchanged.
-CHECKS = {"mtime": 2, "ctime": 3, "hash": 0}
+# The facts of a file that must hold for its content to count as unchanged.
+CHECKS: dict[str, tuple[str, ...]] = {
+    "mtime": ("size", "mtime_ns"),
+    "ctime": ("size", "mtime_ns", "ctime_ns"),
+    "hash": (),
+}
+
+
+class IngestKeywords(TypedDict, total=False):
+    """The fields of `IngestOptions`, for editors and type checkers."""
+
+    exclude: str | Sequence[str]
+    clear_excludes: bool
+    hidden: bool | None
+    dry_run: bool
+    retry_failed: bool
+    check: str
+    max_pixels: int | None
+    timeout: float
+    workers: int | None
+    family: str | Sequence[str]
+    points: bool
+    neural: bool
+    neural_size: int | None
+    model: PathLike | None
+    cluster: str | None
+    progress: Callable[[int, int], None] | None
 
 
 @dataclass(frozen=True, kw_only=True)
 class IngestOptions:
     """The keywords of `Index.ingest`. Each matches the command's option of the same name."""
 
-    exclude: Sequence[str] = ()
+    exclude: str | Sequence[str] = ()
     clear_excludes: bool = False
     hidden: bool | None = None
     dry_run: bool = False
@@ -24,7 +51,7 @@ class IngestOptions:
     max_pixels: int | None = None
     timeout: float = 60
     workers: int | None = None
-    family: Sequence[str] = ()  # optional families to add, by name
+    family: str | Sequence[str] = ()  # optional families to add, by name
     points: bool = False
     neural: bool = False
     neural_size: int | None = None
@@ -37,6 +64,9 @@ class IngestOptions:
             object.__setattr__(self, "exclude", (self.exclude,))
         if isinstance(self.family, str):
             object.__setattr__(self, "family", (self.family,))
+        for name, value in vars(self).items():
+            if isinstance(value, np.generic):  # some go into the manifest, which is JSON
+                object.__setattr__(self, name, value.item())
         if self.check not in CHECKS:
             raise InvalidOption(f"check must be one of {', '.join(CHECKS)}, not {self.check}")
         for name in ("max_pixels", "timeout", "workers"):
@@ -61,9 +91,16 @@ class Failure(NamedTuple):
     reason: str
 
 
+class Relocation(NamedTuple):
+    """The arguments of a `relocate` that seems due."""
+
+    old: str
+    new: str
+
+
 @dataclass
 class IngestReport:
-    """Each file that was seen counts as one of added, updated, moved, unchanged and failed."""
+    """Each file that was seen counts as one of added, updated, moved, recomputed, unchanged and failed."""
 
     added: int = 0
     updated: int = 0
@@ -80,3 +117,8 @@ class IngestReport:
     missing_extras: dict[str, int] = field(default_factory=dict)  # files skipped for want of each
     repaired: list[str] = field(default_factory=list)  # damaged files that were replaced
     default_method: str = "regions"
+    recomputed: int = 0  # unchanged files whose images got new features
+    computed: dict[str, int] = field(default_factory=dict)  # by family, how many indexed images got it
+    rechecked: int = 0  # images from an older decoder that needed at most a new date
+    passed_over: dict[str, int] = field(default_factory=dict)  # files not taken for images, by extension ("" for none)
+    relocations: list[Relocation] = field(default_factory=list)  # roots that seem to have moved to what was added

@@ -1,89 +1,131 @@
 """One ingest from start to end."""
 
+import logging
 import os
 import time
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from regionseek import models
 from regionseek.features.families import models_run_by
 from regionseek.imaging import MAX_PIXELS
-from regionseek.ingest import roots
-from regionseek.ingest.batch import Settings
 from regionseek.ingest.cluster import ClusterExecutor
 from regionseek.ingest.contents import KnownContents
 from regionseek.ingest.dispatch import Dispatcher
-from regionseek.ingest.executor import LocalExecutor
+from regionseek.ingest.executor import Executor, LocalExecutor
 from regionseek.ingest.intake import Intake
 from regionseek.ingest.ledger import Ledger
+from regionseek.ingest.moves import likely_relocations
 from regionseek.ingest.options import IngestOptions, IngestReport
 from regionseek.ingest.plan import Plan, make_plan, pending_files
 from regionseek.ingest.recipes import prepare_requested_models, requested_families, wanted_recipe
+from regionseek.ingest.targets import Targets, choose_targets, look_at
+from regionseek.ingest.worker import Settings
+from regionseek.paths import resolve
+from regionseek.sources import Found
 from regionseek.store import merging, repair
+from regionseek.store.file_table import NO_CONTENT
 from regionseek.store.manifest import Manifest, Root
 from regionseek.store.snapshot import Snapshot
 from regionseek.store.writer import Writer, open_writer, read_manifest
+
+log = logging.getLogger(__name__)
+
+
+class _Prepared(NamedTuple):
+    targets: Targets
+    contents: KnownContents
+    plan: Plan
+    ledger: Ledger
 
 
 def ingest(folder: Path, paths: Sequence[str], options: IngestOptions) -> IngestReport:
     started = time.monotonic()
     # All that can be refused is refused before anything is made.
     manifest = read_manifest(folder) or Manifest()
-    roots.check_paths(manifest, paths, os.fspath(folder))
+    given = look_at(manifest, paths, os.fspath(folder))
     recipe = wanted_recipe(manifest.recipe, options)
     if options.dry_run:
-        report = _forecast(Snapshot(folder, replace(manifest, recipe=recipe)), paths, options)
+        report = _forecast(Snapshot(folder, replace(manifest, recipe=recipe)), given, options)
     else:
         prepare_requested_models(recipe, options)
         executor = ClusterExecutor(options.cluster) if options.cluster else LocalExecutor(options.workers)
         with closing(executor), open_writer(folder, create=True) as writer:
-            repaired = repair.drop_damaged(writer)
-            writer.commit(recipe=wanted_recipe(writer.manifest.recipe, options))
-            max_pixels = options.max_pixels or writer.manifest.max_pixels
-            versions = {name: feature.version for name, feature in writer.snapshot.features.items()}
-            settings = Settings(versions, writer.manifest.recipe, max_pixels or MAX_PIXELS, None)
-            targets, contents, plan, ledger = _prepare(writer.snapshot, paths, options)
-            writer.commit(roots=plan.roots, next_root=targets.next_root)
-            if len(plan.pending):
-                for spec in set(recipe.models) - models_run_by(recipe, requested_families(options)):
-                    models.prepare(spec)
-            Intake(writer, contents, ledger, Dispatcher(executor, settings, options.timeout)).finish(plan, options)
-            executor.stop()
-            writer.commit(max_pixels=max_pixels, roots=_settled_roots(writer, targets))
-            merging.merge_tiers(writer)
-            report = replace(ledger.report, repaired=repaired, images=writer.snapshot.file_counts.images)
+            report = _write(writer, executor, given, options)
     return replace(report, seconds=time.monotonic() - started)
 
 
-def _prepare(
-    snapshot: Snapshot, paths: Sequence[str], options: IngestOptions
-) -> tuple[roots.Targets, KnownContents, Plan, Ledger]:
-    targets = roots.settle(snapshot.manifest, paths, options)
+def _write(writer: Writer, executor: Executor, given: dict[str, Found], options: IngestOptions) -> IngestReport:
+    repaired = repair.drop_damaged(writer)
+    recipe = wanted_recipe(writer.manifest.recipe, options)
+    writer.commit(recipe=recipe)
+    targets, contents, plan, ledger = _prepare(writer.snapshot, given, options)
+    writer.commit(roots=plan.roots, removed=targets.removed, next_root=targets.next_root)
+    first_new_entry = writer.manifest.next_entry
+
+    requested_models = models_run_by(recipe, requested_families(options))
+    if len(plan.pending):
+        for spec in set(recipe.models) - requested_models:
+            models.prepare(spec)
+    max_pixels = options.max_pixels or writer.manifest.max_pixels
+    settings = Settings(
+        versions={name: feature.version for name, feature in writer.snapshot.features.items()},
+        recipe=recipe,
+        max_pixels=max_pixels or MAX_PIXELS,
+        # Local workers find what this process has put in the cache.
+        model_folders=dict.fromkeys(requested_models, Path(resolve(options.model)))
+        if options.model and options.cluster
+        else {},
+    )
+    Intake(writer, contents, ledger, Dispatcher(executor, settings, options.timeout)).finish(plan, options)
+    executor.stop()
+    writer.commit(max_pixels=max_pixels, roots=_settled_roots(writer, targets))
+    log.info("decoded %d files; merging segments", ledger.report.decoded)
+    merging.merge_tiers(writer)
+
+    report = replace(ledger.report, repaired=repaired, images=writer.snapshot.file_counts.images)
+    if ledger.added_known_content and len(plan.roots) > 1:
+        report.relocations = likely_relocations(writer.snapshot, first_new_entry)
+    return report
+
+
+def _prepare(snapshot: Snapshot, given: dict[str, Found], options: IngestOptions) -> _Prepared:
+    targets = choose_targets(snapshot.manifest, given, options)
     incomplete = snapshot.gaps() or any(map(snapshot.lacking, snapshot.features.values()))
     if incomplete or options.changes_limit(snapshot.manifest.max_pixels):
         targets = replace(targets, refreshed=frozenset(root.number for root in targets.roots))
+    log.info("listing %d of %d roots", len(targets.refreshed), len(targets.roots))
     contents = KnownContents(snapshot)
     plan = make_plan(snapshot, contents, targets, options)
+    log.info("%d files are unchanged, and %d need work", plan.unchanged, len(plan.pending))
     offline = [root.place(place) for root in plan.roots if root.number in targets.refreshed for place in root.offline]
-    report = IngestReport(unchanged=plan.unchanged, failed=len(plan.still_failing), offline=offline)
-    ledger = Ledger(plan, report, snapshot.manifest.next_entry, snapshot.manifest.next_content)
+    report = IngestReport(
+        unchanged=plan.unchanged,
+        failed=len(plan.still_failing),
+        offline=offline,
+        passed_over={os.fsdecode(extension): files for extension, files in plan.passed_over.most_common()},
+    )
+    ledger = Ledger(plan, report, snapshot)
     for retry in plan.still_failing:
         ledger.count_missing_extra(retry)
-    return targets, contents, plan, ledger
+    return _Prepared(targets, contents, plan, ledger)
 
 
-def _forecast(snapshot: Snapshot, paths: Sequence[str], options: IngestOptions) -> IngestReport:
+def _forecast(snapshot: Snapshot, given: dict[str, Found], options: IngestOptions) -> IngestReport:
     """Counts from the listing alone: a file that would have to be read counts as added or updated."""
-    _, _, plan, ledger = _prepare(snapshot, paths, options)
+    _, contents, plan, ledger = _prepare(snapshot, given, options)
     for file in pending_files(plan):
+        if file.content != NO_CONTENT and (missing := contents.missing_families(file.content)):
+            ledger.count_computed(file.content, missing)
         ledger.add_file(file, file.content)
     ledger.delete_vanished()
     return replace(ledger.report, images=snapshot.file_counts.images)
 
 
-def _settled_roots(writer: Writer, targets: roots.Targets) -> tuple[Root, ...]:
+def _settled_roots(writer: Writer, targets: Targets) -> tuple[Root, ...]:
     """A root that was listed in full is accounted for, and a root of named files ends with its last file."""
     settled = []
     for root in writer.manifest.roots:
@@ -91,5 +133,5 @@ def _settled_roots(writer: Writer, targets: roots.Targets) -> tuple[Root, ...]:
         settled.append(replace(root, unaccounted=root.unaccounted and not listed))
     if all(root.walked for root in settled):
         return tuple(settled)
-    used = writer.snapshot.files.load(["root", "path"])["root"].unique().to_pylist()
+    used = set(writer.snapshot.files.load(["root", "path"])["root"].unique().to_pylist())
     return tuple(root for root in settled if root.walked or root.unaccounted or root.number in used)

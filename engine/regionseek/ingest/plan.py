@@ -1,6 +1,7 @@
-"""Compare the folders with the file table, without reading any file."""
+"""Compare what the sources list with the file table, and decide which files to read. Reads none itself."""
 
 import os
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -10,17 +11,21 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from regionseek.ingest.batch import RETRY_ALWAYS
+from regionseek.imaging.revisions import deserves_retry
 from regionseek.ingest.contents import KnownContents
 from regionseek.ingest.options import CHECKS, IngestOptions
-from regionseek.ingest.roots import Targets
-from regionseek.ingest.survey import FACTS, survey
+from regionseek.ingest.survey import NOT_INDEXED, Listed, survey
+from regionseek.ingest.targets import Targets
+from regionseek.ingest.worker import RETRY_ALWAYS
+from regionseek.sources.source import FACTS
 from regionseek.store.file_table import NO_CONTENT
-from regionseek.store.manifest import Root
+from regionseek.store.manifest import FIRST_DECODER, Root
 from regionseek.store.mapped import as_binary
 from regionseek.store.snapshot import Snapshot
 
 EXTRA_MODULES = {"formats": ("pillow_jxl", "rawpy")}
+NO_ENTRY = -1
+_COLUMNS = ("entry", "content_number", "root", "path", *FACTS, "token", "error", "retry", "decoder")
 
 
 class Pending(NamedTuple):
@@ -32,7 +37,8 @@ class Pending(NamedTuple):
     mtime_ns: int
     ctime_ns: int
     inode: int
-    old_entry: int  # or -1
+    token: bytes | None
+    old_entry: int  # or NO_ENTRY
     old_content: int
     content: int  # where the facts alone tell it, else NO_CONTENT
     untouched: bool  # the old entry has the right root and facts
@@ -47,63 +53,103 @@ class Plan:
     gone_contents: np.ndarray
     unchanged: int
     still_failing: list[str | None]  # the `retry` of each failed file that is left alone
+    passed_over: Counter[bytes]
 
 
 def pending_files(plan: Plan) -> Iterator[Pending]:
-    for batch in plan.pending.select(Pending._fields).to_batches(4096):
-        yield from map(Pending, *batch.to_pydict().values())
+    for rows in plan.pending.select(Pending._fields).to_batches(4096):
+        yield from map(Pending, *rows.to_pydict().values())
+
+
+class _OldEntries:
+    """What the file table says of each listed file."""
+
+    def __init__(self, table: pa.Table, rows: np.ndarray, listed: Listed) -> None:
+        self.exists = rows != NOT_INDEXED
+        self._table = table
+        self._rows = rows
+        self.entry = self._column("entry", NO_ENTRY)
+        self.content = self._column("content_number", NO_CONTENT)
+        self.same_root = self._column("root", -1) == listed.roots
+        self._same = {fact: self._column(fact, -1) == listed.facts[:, column] for column, fact in enumerate(FACTS)}
+        self._same_token = np.ones(len(rows), bool)
+        if listed.tokens.null_count < len(rows):
+            tokens = table["token"].take(pa.array(rows, mask=~self.exists))
+            self._same_token = pc.equal(tokens.fill_null(b""), listed.tokens.fill_null(b"")).to_numpy()
+
+    def _column(self, name: str, absent: int) -> np.ndarray:
+        # NOT_INDEXED is -1, and so picks the appended value.
+        return np.append(self._table[name].to_numpy(), absent)[self._rows]
+
+    def agree_on(self, facts: tuple[str, ...]) -> np.ndarray:
+        """With no facts to go by, none does."""
+        if not facts:
+            return np.zeros_like(self.exists)
+        return np.logical_and.reduce([self.exists, self._same_token, *(self._same[fact] for fact in facts)])
 
 
 def make_plan(snapshot: Snapshot, contents: KnownContents, targets: Targets, options: IngestOptions) -> Plan:
-    known = snapshot.files.load(["entry", "content_number", "root", "path", *FACTS, "retry"])
-    known_roots = known["root"].to_numpy()
-    roots, paths, root_of, facts, match, gone = survey(known, targets, os.fspath(snapshot.folder))
+    table = snapshot.files.load(_COLUMNS)
+    found = survey(table, targets, os.fspath(snapshot.folder))
+    old = _OldEntries(table, found.indexed_row, found.listed)
+    same_bytes = old.agree_on(CHECKS[options.check])
 
-    # Row -1, one past the end, stands for "not known".
-    old_entry = np.append(known["entry"].to_numpy(), -1)
-    old_content = np.append(known["content_number"].to_numpy(), NO_CONTENT)
-    old_facts = [known[fact].to_numpy() for fact in FACTS]
-    equal = np.zeros((len(FACTS), len(match)), bool)
-    for column, old in enumerate(old_facts if len(known) else ()):
-        equal[column] = (facts[:, column] == old[match]) & (match >= 0)
-    compared = CHECKS[options.check]
-    holds = np.logical_and.reduce(equal[:compared]) & (compared > 0)
-    same_root = np.append(known_roots, -1)[match] == root_of
+    # Most files need nothing: they hold a content that is up to date, or failed for a reason that still stands.
+    unchanged = same_bytes & old.same_root & contents.up_to_date[old.content]
+    retry_all = options.retry_failed or options.changes_limit(snapshot.manifest.max_pixels)
+    still_failing = same_bytes & old.same_root & (old.content == NO_CONTENT) & (not retry_all)
+    failures = table.select(["error", "retry", "decoder"]).take(found.indexed_row[still_failing]).to_pylist()
+    standing = _failures_that_stand(failures)
+    still_failing[still_failing] = standing
 
-    held = old_content[match]
-    unchanged = holds & same_root & contents.complete[held]
-    retried = options.retry_failed or options.changes_limit(snapshot.manifest.max_pixels)
-    due = np.append(pc.is_in(known["retry"], value_set=_due_retries()).to_numpy(), False)
-    still_failing = holds & same_root & (held == NO_CONTENT) & ~due[match] & (not retried)
-
-    rows = np.flatnonzero(~unchanged & ~still_failing)
-    content = np.where(holds[rows], held[rows], NO_CONTENT)
-    if compared and len(gone) and len(rows):  # the files of a renamed folder keep all their facts
-        gone_facts = as_binary(np.column_stack([old[gone] for old in old_facts]))
-        twin = pc.index_in(as_binary(facts[rows]), value_set=gone_facts).fill_null(-1).to_numpy()
-        content = np.where((twin >= 0) & (match[rows] < 0), old_content[gone][twin], content)
-    sizes = facts[rows, 0]
-    distinct, counts = np.unique(sizes, return_counts=True)
+    to_do = ~unchanged & ~still_failing
+    files = found.listed.filter(to_do)
+    gone = table.select(["entry", "content_number", *FACTS]).take(found.gone)
+    content = np.where(same_bytes, old.content, NO_CONTENT)[to_do]
+    if CHECKS[options.check]:
+        content = np.where(old.exists[to_do], content, _contents_of_renamed(files, gone))
     pending = {
-        "path": paths.filter(~unchanged & ~still_failing),
-        "root": root_of[rows],
-        **{fact: facts[rows, column] for column, fact in enumerate(FACTS)},
-        "old_entry": old_entry[match[rows]],
-        "old_content": held[rows],
-        "content": np.where(contents.segment_of[content] >= 0, content, NO_CONTENT),
-        "untouched": equal[:, rows].all(axis=0) & same_root[rows],
-        "surely_new": (counts[distinct.searchsorted(sizes)] == 1) & ~np.isin(sizes, contents.sizes),
+        "path": files.paths,
+        "root": files.roots,
+        **{fact: files.facts[:, column] for column, fact in enumerate(FACTS)},
+        "token": files.tokens,
+        "old_entry": old.entry[to_do],
+        "old_content": old.content[to_do],
+        "content": np.where(contents.is_stored[content], content, NO_CONTENT),
+        "untouched": (old.agree_on(FACTS) & old.same_root)[to_do],
+        "surely_new": _is_only_of_its_size(files.facts[:, FACTS.index("size")], contents),
     }
     return Plan(
-        roots,
-        pa.table(pending).sort_by("path"),
-        old_entry[gone],
-        old_content[gone],
-        int(unchanged.sum()),
-        known["retry"].take(match[still_failing]).to_pylist(),
+        roots=found.roots,
+        pending=pa.table(pending).sort_by("path"),
+        gone_entries=gone["entry"].to_numpy(),
+        gone_contents=gone["content_number"].to_numpy(),
+        unchanged=int(unchanged.sum()),
+        still_failing=[failure["retry"] for failure, stands in zip(failures, standing, strict=True) if stands],
+        passed_over=found.passed_over,
     )
 
 
-def _due_retries() -> pa.Array:
+def _failures_that_stand(failures: list[dict]) -> list[bool]:
+    """One does not if its cause was passing, or the extra that it needed has come, or the decoder has been mended."""
     installed = [extra for extra, modules in EXTRA_MODULES.items() if all(map(find_spec, modules))]
-    return pa.array([RETRY_ALWAYS, *installed])
+    due = {RETRY_ALWAYS, *installed}
+    return [
+        failure["retry"] not in due and not deserves_retry(failure["decoder"] or FIRST_DECODER, failure["error"])
+        for failure in failures
+    ]
+
+
+def _contents_of_renamed(files: Listed, gone: pa.Table) -> np.ndarray:
+    """The local files of a renamed folder keep all their facts, so they need not be read."""
+    if not len(gone) or not len(files.paths):
+        return np.full(len(files.paths), NO_CONTENT)
+    gone_facts = as_binary(np.column_stack([gone[fact].to_numpy() for fact in FACTS]))
+    former_row = pc.index_in(as_binary(files.facts), value_set=gone_facts)
+    content = gone["content_number"].take(former_row).fill_null(NO_CONTENT).to_numpy()
+    return np.where(files.tokens.is_null().to_numpy(False), content, NO_CONTENT)
+
+
+def _is_only_of_its_size(sizes: np.ndarray, contents: KnownContents) -> np.ndarray:
+    distinct, counts = np.unique(sizes, return_counts=True)
+    return (counts[distinct.searchsorted(sizes)] == 1) & ~np.isin(sizes, contents.sizes)

@@ -1,103 +1,166 @@
 """What is in the roots now: the files that are there, and the indexed ones that are gone rather than offline."""
 
+import logging
 import os
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from regionseek.ingest.roots import Targets
-from regionseek.paths import contains
-from regionseek.sources import walk
-from regionseek.store.file_table import within
-from regionseek.store.manifest import Root
+from regionseek import sources
+from regionseek.ingest.targets import Targets
+from regionseek.paths import ancestors
+from regionseek.sources import Listing, Request
+from regionseek.sources.selection import Library, Selection
+from regionseek.sources.source import FACTS
+from regionseek.store.file_table import folder_prefix, within
+from regionseek.store.manifest import NAMED_FILES, Root
 
-FACTS = ("size", "mtime_ns", "ctime_ns", "inode")
+NOT_INDEXED = -1
+
+log = logging.getLogger(__name__)
+
+
+class Listed(NamedTuple):
+    """Files side by side."""
+
+    paths: pa.Array
+    roots: np.ndarray
+    facts: np.ndarray  # (files, FACTS)
+    tokens: pa.Array  # null for local files
+
+    def filter(self, keep: np.ndarray) -> "Listed":
+        return Listed(self.paths.filter(keep), self.roots[keep], self.facts[keep], self.tokens.filter(keep))
 
 
 class Survey(NamedTuple):
-    roots: tuple[Root, ...]  # with what is offline in them
-    paths: pa.ChunkedArray
-    root_of: np.ndarray
-    facts: np.ndarray  # (files, 4)
-    match: np.ndarray  # each file's row among the known ones, or -1
-    gone: np.ndarray  # rows of the known ones
+    roots: tuple[Root, ...]  # with their volumes, and what is offline in them
+    listed: Listed
+    indexed_row: np.ndarray  # of each listed file, or NOT_INDEXED
+    gone: np.ndarray  # rows of the indexed files
+    passed_over: Counter[bytes]
 
 
-def survey(known: pa.Table, targets: Targets, index_folder: str) -> Survey:
-    roots, known_roots = {root.number: root for root in targets.roots}, known["root"].to_numpy()
-    paths, root_of = [pa.array([], pa.large_binary())], [np.empty(0, np.int32)]
-    facts = [np.empty((0, len(FACTS)), np.int64)]
-    for root in sorted(targets.roots, key=lambda root: not root.walked):
-        named, refreshed = targets.named_files.get(root.number, []), root.number in targets.refreshed
-        if refreshed and root.walked:
-            listing = walk.walk(root, targets.roots, index_folder)
-        elif refreshed or named:
-            followed = known["absolute"].filter(known_roots == root.number).to_pylist() if refreshed else []
-            listing = walk.look_up(dict.fromkeys([*named, *sorted(followed)]))
-        else:
-            continue
-        if refreshed:
-            roots[root.number] = _with_offline(root, listing, known["absolute"])
-        found = pa.array(listing.paths, pa.large_binary())
-        found_facts = np.frombuffer(listing.facts, np.int64).reshape(-1, len(FACTS))
-        if not root.walked:  # a file once named on its own goes to the walked root that has since come to hold it
-            fresh = ~pc.is_in(found, value_set=pa.concat_arrays(paths)).to_numpy(False)
-            found, found_facts = found.filter(fresh), found_facts[fresh]
-        paths.append(found)
-        root_of.append(np.full(len(found), root.number, np.int32))
-        facts.append(found_facts)
+class _IndexedFiles:
+    """The file table's rows by root. Each look-up costs only as much as the roots concerned hold."""
 
-    listed = pa.chunked_array(paths)
-    match = pc.index_in(listed, value_set=known["absolute"]).fill_null(-1).to_numpy()
-    unseen = _looked_for(known, targets)
-    unseen[match[match >= 0]] = False
-    gone = _not_offline(known, np.flatnonzero(unseen), [roots[number] for number in targets.refreshed])
-    return Survey(tuple(roots.values()), listed, np.concatenate(root_of), np.concatenate(facts), match, gone)
+    def __init__(self, table: pa.Table, library: Library) -> None:
+        self.paths = table["absolute"]
+        self.roots = table["root"].to_numpy()
+        self._library = library
 
+    @cached_property
+    def _by_root(self) -> tuple[np.ndarray, np.ndarray, pa.Array]:
+        order = self.roots.argsort(kind="stable")
+        return order, self.roots[order], self.paths.cast(pa.large_binary()).combine_chunks()
 
-def _looked_for(known: pa.Table, targets: Targets) -> np.ndarray:
-    known_roots = known["root"].to_numpy()
-    looked_for = np.isin(known_roots, list(targets.refreshed))
-    others = [root for root in targets.roots if root.walked and root.number not in targets.refreshed]
-    for root in (root for root in targets.roots if root.walked and root.number in targets.refreshed):
+    def _entered_under(self, root: Root) -> pa.Array:
+        order, roots, paths = self._by_root
+        return paths.take(order[roots.searchsorted(root.number) : roots.searchsorted(root.number, "right")])
+
+    def paths_in(self, root: Root) -> list[bytes]:
+        paths = self._entered_under(root).to_pylist()
         # The files of a new, nested root are still entered under the root around it.
-        if around := [other.number for other in others if contains(other.path, root.path)]:
-            looked_for |= np.isin(known_roots, around) & within(known["absolute"], root.path)
-    return looked_for
+        for outer in self._library.roots.around(root.path) if root.walked else ():
+            if outer.number != root.number:
+                candidates = self._entered_under(outer)
+                paths += candidates.filter(pc.starts_with(candidates, folder_prefix(root.path))).to_pylist()
+        return paths
 
 
-def _with_offline(root: Root, listing: walk.Listing, indexed: pa.ChunkedArray) -> Root:
-    def held_images(place: bytes | str) -> bool:
-        return bool(within(indexed, place).any())
+def survey(table: pa.Table, targets: Targets, index_folder: str) -> Survey:
+    library = Library(targets.roots, targets.removed, index_folder)
+    indexed = _IndexedFiles(table, library)
+    listings: dict[int, Listing] = {}
+    walked_parts, named_parts = list[Listed](), list[Listed]()
+    for root in targets.roots:
+        whole, named = root.number in targets.refreshed, targets.named_files.get(root.number, [])
+        if whole or named:
+            source = sources.source_of(root) if whole else sources.source(NAMED_FILES)
+            listing = source.list(
+                Request(root, Selection(root, library), partial(indexed.paths_in, root), named, whole)
+            )
+            (walked_parts if root.walked else named_parts).append(_as_columns(root.number, listing))
+            listings[root.number] = replace(listing, paths=[], tokens=[])
+    listed = _each_file_once(_joined(walked_parts), _joined(named_parts))
 
-    if root.walked and not listing.has_files and not listing.dangling and held_images(root.path):
-        return replace(root, offline=("",))
-    unmounted = [path for mount in root.mounts if walk.is_bare(path := os.fsencode(root.place(mount)))]
-    unmounted = list(filter(held_images, unmounted))
-    away = [link for link in listing.dangling if not walk.has_image_name(link) and held_images(link)]
-    # A link to a file is only offline if the file's whole folder is away.
-    links = [link for link in listing.dangling if walk.is_bare(os.path.dirname(os.path.realpath(link)))]
-    if links:
-        away += indexed.filter(pc.is_in(indexed, value_set=pa.array(links, pa.binary()))).to_pylist()
-    return replace(
-        root,
-        offline=tuple(sorted({walk.relative_to(root, path) for path in (*listing.unlistable, *unmounted, *away)})),
-        mounts=tuple(sorted({walk.relative_to(root, path) for path in (*listing.mounts, *unmounted)})),
+    indexed_row = pc.index_in(listed.paths, value_set=indexed.paths).fill_null(NOT_INDEXED).to_numpy()
+    is_missing = _looked_for(indexed, targets, library)
+    is_missing[indexed_row[indexed_row != NOT_INDEXED]] = False
+    refreshed = [listings[number] for number in targets.refreshed]
+    gone, absent = _gone_or_offline(indexed, np.flatnonzero(is_missing), refreshed)
+
+    roots = tuple(
+        _after_listing(root, listings.get(root.number), absent, root.number in targets.refreshed)
+        for root in targets.roots
+    )
+    passed_over: Counter[bytes] = Counter()
+    for listing in refreshed:
+        passed_over.update(listing.passed_over)
+    log.info("listed %d files in %d roots; %d indexed files are gone", len(listed.paths), len(listings), len(gone))
+    return Survey(roots, listed, indexed_row, gone, passed_over)
+
+
+def _as_columns(root: int, listing: Listing) -> Listed:
+    count = len(listing.paths)
+    return Listed(
+        pa.array(listing.paths, pa.large_binary()),
+        np.full(count, root, np.int32),
+        np.frombuffer(listing.facts, np.int64).reshape(count, len(FACTS)),
+        pa.array(listing.tokens, pa.binary()) if listing.tokens else pa.nulls(count, pa.binary()),
     )
 
 
-def _not_offline(known: pa.Table, rows: np.ndarray, roots: list[Root]) -> np.ndarray:
-    offline = {os.fsencode(root.place(place)) for root in roots for place in root.offline}
-    if not offline:
-        return rows
-    rows = rows[~np.isin(known["root"].to_numpy()[rows], [root.number for root in roots if "" in root.offline])]
+def _each_file_once(walked: Listed, named: Listed) -> Listed:
+    """A file that was once named on its own goes to the walked root that has since come to hold it."""
+    if not len(named.paths):
+        return walked
+    is_first = pc.index_in(named.paths, value_set=named.paths).to_numpy() == np.arange(len(named.paths))
+    return _joined([walked, named.filter(is_first & ~pc.is_in(named.paths, value_set=walked.paths).to_numpy(False))])
 
-    def is_offline(path: bytes) -> bool:
-        while path not in offline and path != (folder := os.path.dirname(path)):
-            path = folder
-        return path in offline
 
-    return rows[np.array([not is_offline(path) for path in known["absolute"].take(rows).to_pylist()], bool)]
+def _joined(parts: Iterable[Listed]) -> Listed:
+    paths, roots, facts, tokens = zip(_as_columns(0, Listing()), *parts, strict=True)
+    return Listed(pa.concat_arrays(paths), np.concatenate(roots), np.concatenate(facts), pa.concat_arrays(tokens))
+
+
+def _looked_for(indexed: _IndexedFiles, targets: Targets, library: Library) -> np.ndarray:
+    """The indexed files that would have been listed, if they were there."""
+    looked_for = np.isin(indexed.roots, list(targets.refreshed))
+    nested, outer = set(), set()
+    for root in targets.roots:
+        if root.walked and root.number in targets.refreshed:
+            for other in library.roots.around(root.path):
+                if other.number not in targets.refreshed:
+                    nested.add(root.path)
+                    outer.add(other.number)
+    if nested:
+        looked_for |= np.isin(indexed.roots, list(outer)) & within(indexed.paths, list(nested)).paths
+    return looked_for
+
+
+def _gone_or_offline(
+    indexed: _IndexedFiles, missing: np.ndarray, listings: list[Listing]
+) -> tuple[np.ndarray, set[str]]:
+    """The rows that are gone, and the unseen places that hold the others."""
+    unseen = [os.fsdecode(place) for listing in listings for place in (*listing.unlistable, *listing.away)]
+    if not unseen or not len(missing):
+        return missing, set()
+    offline = within(indexed.paths.take(missing), unseen)
+    return missing[~offline.paths], offline.places
+
+
+def _after_listing(root: Root, listing: Listing | None, absent: set[str], whole: bool) -> Root:
+    if listing is None or (root.walked and not whole):
+        return root
+    if not whole:
+        return replace(root, volumes=listing.volumes)
+    places = {*map(os.fsdecode, listing.unlistable), *absent.intersection(map(os.fsdecode, listing.away))}
+    outermost = (place for place in places if len(places.intersection(ancestors(place))) == 1)
+    start = len(os.path.join(root.path, ""))
+    return replace(root, volumes=listing.volumes, offline=tuple(sorted(place[start:] for place in outermost)))

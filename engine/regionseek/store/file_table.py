@@ -1,6 +1,7 @@
 """Which path holds which content: immutable deltas, of which search reads only the rows it reports."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -38,6 +39,11 @@ class File(NamedTuple):
     relative_path: bytes
 
 
+class Overlap(NamedTuple):
+    paths: np.ndarray  # a mask
+    places: set[str]  # those that hold any of the paths
+
+
 def folder_prefix(folder: str | bytes) -> bytes:
     """What the paths inside a folder start with."""
     return os.path.join(os.fsencode(folder), b"")
@@ -51,12 +57,25 @@ def deletions(entries: np.ndarray) -> pa.Table:
     return pa.table(columns, schema=FILE_SCHEMA)
 
 
-def within(paths: pa.ChunkedArray | pa.Array, folder: str | bytes) -> np.ndarray:
-    """Which absolute paths are this file or lie in this folder."""
+def within(paths: pa.ChunkedArray | pa.Array, places: Sequence[str]) -> Overlap:
+    """Which absolute paths are one of these files or lie in one of these folders."""
     import pyarrow.compute as pc
 
-    inside = pc.or_(pc.starts_with(paths, folder_prefix(folder)), pc.equal(paths, os.fsencode(folder)))
-    return inside.fill_null(False).to_numpy(zero_copy_only=False)
+    found = Overlap(np.zeros(len(paths), bool), set())
+
+    def note(candidates: pa.ChunkedArray | pa.Array, places_by_key: dict[bytes, str]) -> None:
+        matches = pc.is_in(candidates, value_set=pa.array(list(places_by_key), pa.binary()))
+        found.paths[matches.to_numpy(zero_copy_only=False)] = True
+        found.places.update(places_by_key[key] for key in candidates.filter(matches).unique().to_pylist())
+
+    note(paths, {os.fsencode(place): place for place in places})
+    # One pass for each length of name, however many folders there are.
+    by_length: dict[int, dict[bytes, str]] = defaultdict(dict)
+    for folder in set(places) - found.places:
+        by_length[len(prefix := folder_prefix(folder))][prefix] = folder
+    for length, folders in by_length.items():
+        note(pc.binary_slice(paths, 0, length), folders)
+    return found
 
 
 class Delta:
@@ -125,12 +144,8 @@ class FileTable:
     def under(self, folders: Sequence[str]) -> "FileTable":
         live = []
         for delta, standing in zip(self.deltas, self.live, strict=True):
-            inside, starts = np.zeros_like(standing), delta.file.group_starts
-            for group in range(len(starts) - 1):
-                paths = self.absolute_paths(delta.file.read(["root", "path"], group))
-                for folder in folders:
-                    inside[starts[group] : starts[group + 1]] |= within(paths, folder)
-            live.append(standing & inside)
+            paths = self.absolute_paths(delta.file.read(["root", "path"]))
+            live.append(standing & within(paths, folders).paths)
         return FileTable(self.deltas, self._roots, live)
 
     def load(self, columns: Sequence[str] = FILE_SCHEMA.names) -> pa.Table:

@@ -13,11 +13,12 @@ from regionseek.errors import IndexUnavailable
 from regionseek.features.families import OPTIONAL_FAMILIES
 from regionseek.features.recipe import Recipe
 from regionseek.models import ModelSpec
-from regionseek.store.migration import from_format_1
+from regionseek.store.migration import from_format_1, todays_root
 
 FORMAT = "regionseek"
 FORMAT_VERSION = 2
 FIRST_DECODER = 1  # of format 1, which did not record it
+NAMED_FILES = "files"  # the kind of root that is not walked
 MANIFEST = "manifest.json"
 LOCK = "writer.lock"
 RECHECK = "recheck"  # its presence makes the next writer checksum every file
@@ -42,25 +43,41 @@ class SegmentEntry:
 
 
 @dataclass(frozen=True)
+class Volume:
+    """What a root, or a mount point or link in it, was on when it was last listed."""
+
+    place: str  # relative to the root
+    target: str = ""  # of a link
+    identity: str = ""  # of the volume; empty where format 1 recorded only the place
+    folder: str = ""  # the identity of the folder itself
+    stand_in: str = ""  # the volume that shows at the place while this one is away
+
+
+@dataclass(frozen=True)
 class Root:
     number: int
     path: str
-    walked: bool = True  # else it holds only files that were named one by one
+    kind: str = "folder"  # of source
     hidden: bool = False
     excludes: tuple[str, ...] = ()
-    removed: tuple[str, ...] = ()  # these three are relative to `path`
-    mounts: tuple[str, ...] = ()
+    removed: tuple[str, ...] = ()  # these two are relative to `path`
     offline: tuple[str, ...] = ()
+    volumes: tuple[Volume, ...] = ()
     unaccounted: bool = False  # part of the file table was lost, and this root has not been listed in full since
-    kind: str = "folder"  # of source
+
+    @property
+    def walked(self) -> bool:
+        """Else it holds only files that were named one by one."""
+        return self.kind != NAMED_FILES
 
     def place(self, relative: str) -> str:
-        return os.path.normpath(os.path.join(self.path, relative))
+        return os.path.join(self.path, relative) if relative else self.path
 
 
 @dataclass(frozen=True)
 class Manifest:
     roots: tuple[Root, ...] = ()
+    removed: tuple[str, ...] = ()  # forgotten roots and linked places, which no link may lead back into
     segments: tuple[SegmentEntry, ...] = ()
     file_table: tuple[StoredFile, ...] = ()
     recipe: Recipe = field(default_factory=Recipe)
@@ -124,7 +141,8 @@ def parse(data: bytes, folder: Path) -> Manifest | None:
 def _from_content(content: dict[str, Any], version: int) -> Manifest:
     recipe = content["recipe"]
     typed: dict[str, Any] = {
-        "roots": tuple(Root(**_with_tuples(root)) for root in content["roots"]),
+        "roots": tuple(_root(todays_root(root)) for root in content["roots"]),
+        "removed": tuple(content.get("removed", ())),
         "segments": tuple(
             SegmentEntry(**entry | {"parquet": _stored(entry["parquet"]), "derived": _stored(entry["derived"])})
             for entry in content["segments"]
@@ -135,8 +153,10 @@ def _from_content(content: dict[str, Any], version: int) -> Manifest:
     return Manifest(**content | typed, format_version=version)
 
 
-def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:
-    return {key: tuple(value) if isinstance(value, list) else value for key, value in fields.items()}
+def _root(fields: dict[str, Any]) -> Root:
+    typed: dict[str, Any] = {key: tuple(fields[key]) for key in ("excludes", "removed", "offline")}
+    typed["volumes"] = tuple(Volume(**volume) for volume in fields["volumes"])
+    return Root(**fields | typed)
 
 
 def _stored(files: dict[str, dict[str, Any]]) -> dict[str, StoredFile]:

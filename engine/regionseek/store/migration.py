@@ -21,6 +21,16 @@ def from_format_1(content: dict[str, Any]) -> dict[str, Any]:
     return content
 
 
+def todays_root(root: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 had two kinds of root, and knew only the places of the mount points inside one."""
+    if "walked" not in root:
+        return root
+    root = dict(root)
+    root["kind"] = "folder" if root.pop("walked") else "files"
+    root["volumes"] = [{"place": place} for place in root.pop("mounts")]
+    return root
+
+
 def todays_version(feature: str, version: str) -> str:
     """The version that a Parquet file states, as a manifest of today would give it."""
     if feature == "neural" and (old := re.fullmatch(r"1\.(\d+)", version)):
