@@ -6,8 +6,11 @@ import sys
 
 import cv2
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 
+from inline import ingest_inline
+from regionseek import Index
 from regionseek.features import loops, segmentation, selection
 from regionseek.features.families import describe, features
 from regionseek.features.loops import histograms, masks, objects
@@ -74,6 +77,20 @@ def test_tangled_masks():
         assert tuple(1 + np.flatnonzero(objects.salient_blocks(mask))) == blocks
         selections.add(blocks)
     assert len(selections) > 50
+
+
+def test_a_large_ingest_uses_them_and_stores_the_same(tmp_path, photos, monkeypatch):
+    ingest_inline(monkeypatch)
+    calls, count = [], histograms.pattern_counts
+    monkeypatch.setattr(histograms, "pattern_counts", lambda framed: calls.append(1) or count(framed))
+    Index(tmp_path / "plain").ingest(photos, workers=1)
+    assert not calls
+    monkeypatch.setattr("regionseek.features.families.COMPILED_FROM_IMAGES", 12)
+    Index(tmp_path / "compiled").ingest(photos, workers=1)
+    assert len(calls) == 12
+    for name in "plain", "compiled":
+        Index(tmp_path / name).export(tmp_path / f"{name}.parquet")
+    assert pq.read_table(tmp_path / "plain.parquet").equals(pq.read_table(tmp_path / "compiled.parquet"))
 
 
 def test_the_plain_path_loads_no_numba():

@@ -115,9 +115,14 @@ def detail_side(wanted: Iterable[Feature]) -> int | None:
 def describe(
     pixels: np.ndarray, wanted: Iterable[Feature], detail: np.ndarray | None = None, *, compiled: bool = False
 ) -> dict[str, np.ndarray]:
-    """`compiled` gives the same values sooner, once Numba is loaded; see COMPILED_FROM_IMAGES."""
+    """`compiled` gives the same values sooner, once Numba is loaded; see `compile_if_it_pays`."""
     frame = (_compiled_frame() if compiled else Frame)(pixels, detail)
     return {feature.name: _checked(feature, feature.extract(frame)) for feature in wanted}
+
+
+def compile_if_it_pays(images_a_worker: int) -> bool:
+    """Whether workers should use the compiled loops. If so, Numba's cache is filled here, once for all of them."""
+    return images_a_worker >= COMPILED_FROM_IMAGES and _compiled_frame() is not Frame
 
 
 def _compiled_frame() -> type[Frame]:

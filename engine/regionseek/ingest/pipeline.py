@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from regionseek import models
-from regionseek.features.families import models_run_by
+from regionseek.features.families import compile_if_it_pays, models_run_by
 from regionseek.imaging import MAX_PIXELS
 from regionseek.ingest.cluster import ClusterExecutor
 from regionseek.ingest.contents import KnownContents
@@ -75,6 +75,7 @@ def _write(writer: Writer, executor: Executor, given: dict[str, Found], options:
         versions={name: feature.version for name, feature in writer.snapshot.features.items()},
         recipe=recipe,
         max_pixels=max_pixels or MAX_PIXELS,
+        compiled=compile_if_it_pays(len(plan.pending) // executor.workers),
         # Local workers find what this process has put in the cache.
         model_folders=dict.fromkeys(requested_models, Path(resolve(options.model)))
         if options.model and options.cluster

@@ -34,6 +34,7 @@ class Settings(NamedTuple):
     max_memory: int | None = None
     model_folders: Mapping[models.ModelSpec, Path] = {}  # if the user named one, no worker downloads either
     decoder: int = DECODER_VERSION
+    compiled: bool = False  # whether there is enough work to pay for loading the compiled loops
 
 
 class Job(NamedTuple):
@@ -159,7 +160,7 @@ def _described(data: bytes, wanted: list[Feature], settings: Settings) -> Outcom
         picture = decode(
             data, max_pixels=settings.max_pixels, max_memory=settings.max_memory, detail_side=detail_side(wanted)
         )
-        values = describe(picture.pixels, wanted, picture.detail)
+        values = describe(picture.pixels, wanted, picture.detail, compiled=settings.compiled)
         vectors = {name: array.tobytes() for name, array in values.items()}
     except TooLargeForNow:
         return RunAlone()
