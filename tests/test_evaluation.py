@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 from PIL import Image
 
+from conftest import REPOSITORY
 from regionseek import Index, InvalidOption, MissingExtra, RegionseekError
 from regionseek.evaluation.metrics import measure_promotions, measure_ranks
 from regionseek.output import FIGURE_MARK
@@ -93,6 +94,25 @@ def test_each_query_ranks_as_its_search_does(labelled, classes, options):
     for row in rows:
         _, query, _, *figures, curve = row.values()
         assert [*figures, *curve] == pytest.approx(expected[query]), query
+
+
+@pytest.mark.parametrize("method", ["points", "objects", "combined"])
+def test_matchers_off_the_grid_rank_as_their_searches_do(tmp_path, request, method):
+    if method == "objects":
+        request.getfixturevalue("neural_model")
+    for photo in (REPOSITORY / "data" / "photos").glob("c*/*-[123].jpg"):
+        (tmp_path / "photos" / photo.parent.name).mkdir(parents=True, exist_ok=True)
+        shutil.copy(photo, tmp_path / "photos" / photo.parent.name)
+    Image.new("RGB", (64, 64), "grey").save(tmp_path / "photos" / "cat" / "blank.png")  # it has no points
+    index = Index(tmp_path / "index")
+    index.ingest(tmp_path / "photos", family="objects" if method == "objects" else "points", workers=1)
+    rows = index.evaluate(method=method, exclude_self=True).to_arrow().to_pylist()
+    assert len(rows) == 7
+    for row in rows:
+        hits = index.search(row["query"], 100, method=method, exclude_self=True)
+        ranks = [hit.rank for hit in hits if Path(hit.path).parent.name == row["label"]]
+        classmates = {"cat": 3, "coffee": 2}[row["label"]]
+        assert row["average_precision"] == pytest.approx(sum(n / rank for n, rank in enumerate(ranks, 1)) / classmates)
 
 
 def test_promotions_measure_as_each_ranking_would():
