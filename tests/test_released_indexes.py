@@ -38,3 +38,22 @@ def test_a_released_index_opens_whole(name, tmp_path):
     index.compact()
     index.rebuild(all=True)
     check_answers(index, name)
+
+
+def test_format_2_keeps_its_points_and_objects(tmp_path):
+    index = Index(shutil.copytree(INDEXES / "format-2", tmp_path / "index"))
+    expected = json.loads((INDEXES / "format-2.json").read_text())
+    for _ in ("as released", "merged"):
+        index.export(tmp_path / "all.parquet", "relative_path,points,objects")
+        assert expected["ragged"] == {
+            row["relative_path"]: {
+                "points": len(row["points"]),
+                "first_point": row["points"][0]["point"],
+                "objects": len(row["objects"]),
+                "first_box": row["objects"][0]["box"],
+            }
+            for row in pq.read_table(tmp_path / "all.parquet").to_pylist()
+        }
+        for method in ("points", "objects"):
+            assert index.search(id=expected["query_id"], method=method)[0].content_id == expected["query_id"]
+        index.compact()
