@@ -143,3 +143,12 @@ def test_no_scheduler_is_one_line(cli, photos):
         unused.bind(("127.0.0.1", 0))
         errors = cli("ingest", photos, "--cluster", f"127.0.0.1:{unused.getsockname()[1]}", expect=1).stderr
     assert errors.count("\n") == 1 and "no Dask scheduler answers" in errors
+
+
+def test_a_worker_that_lacks_the_model_says_so_and_marks_no_file(neural_model, cluster, index, tmp_path):
+    empty = str(tmp_path / "empty")
+    settings = {"REGIONSEEK_CACHE": empty, "HF_HOME": empty, "HF_HUB_CACHE": empty, "HF_HUB_OFFLINE": "1"}
+    cluster.add_workers(1, f"import os\nos.environ.update({settings!r})")
+    with pytest.raises(RegionseekError, match="a worker lacks the model facebook/dinov2-small"):
+        index.ingest(cluster=cluster.address, neural_size=126)
+    assert (index.status().failed, index.status().images) == (0, 12)

@@ -87,3 +87,26 @@ def test_a_nested_root_is_offline_before_its_files_have_passed_to_it(index, phot
     file.unlink()
     for report in (index.ingest(file.parent), index.ingest()):
         assert (report.offline, report.images) == ([str(file.parent)], 13)
+
+
+def test_a_folder_that_took_the_roots_place_is_not_the_root_emptied(index, photos, tmp_path):
+    photos.rename(tmp_path / "away")
+    (photos / "2024").mkdir(parents=True)
+    (photos / "NOT_MOUNTED").touch()
+    assert index.status().roots[0].offline == index.ingest().offline == [str(photos)]
+
+    shutil.rmtree(photos)
+    (tmp_path / "away").rename(photos)
+    for path in photos.iterdir():
+        path.unlink()
+    (photos / "notes.txt").touch()
+    report = index.ingest()
+    assert (report.offline, report.removed) == ([], 12)
+
+
+def test_the_images_behind_a_deleted_link_go(index, photos, tmp_path):
+    (photos / "drive").symlink_to(save_scene(tmp_path / "drive" / "a.jpg", 50).parent)
+    index.ingest()
+    (photos / "drive").unlink()
+    report = index.ingest()
+    assert (report.offline, report.removed) == ([], 1)
