@@ -16,6 +16,7 @@ from conftest import REPOSITORY
 from reference import answer
 from regionseek import ImageUnavailable, InvalidOption
 from regionseek.evaluation import EvaluationKeywords, EvaluationOptions
+from regionseek.ingest.options import IngestKeywords, IngestOptions
 from regionseek.search.options import SearchKeywords, SearchOptions
 from scenes import save_scene
 
@@ -108,7 +109,7 @@ def test_a_folder_of_queries_that_cannot_be_listed_is_a_failure(index, photos, m
 
 @pytest.mark.parametrize(
     ("keywords", "options"),
-    [(SearchKeywords, SearchOptions), (EvaluationKeywords, EvaluationOptions)],
+    [(SearchKeywords, SearchOptions), (IngestKeywords, IngestOptions), (EvaluationKeywords, EvaluationOptions)],
 )
 def test_the_typed_keywords_are_the_options(keywords, options):
     assert set(typing.get_type_hints(keywords)) == {field.name for field in dataclasses.fields(options)} - {"k"}
