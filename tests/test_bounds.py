@@ -7,9 +7,9 @@ from regionseek.features.families import families
 from regionseek.features.grid import WINDOW_BLOCKS
 from regionseek.features.recipe import Recipe
 from regionseek.models import DINOV2
-from regionseek.search import kernels, sums
+from regionseek.search.grid import kernels, sums
+from regionseek.search.grid.sieve import Sieve, SiftedTerm
 from regionseek.search.methods import Metric
-from regionseek.search.sieve import Sieve, SiftedTerm
 from regionseek.sketch.bounds import Sketch
 from regionseek.sketch.encoding import TILE, encode
 from regionseek.sketch.layouts import Probe

@@ -11,7 +11,7 @@ from inline import ingest_inline
 from reference import TERMS, Reference, answer, assert_same
 from regionseek import Index, Indexed, warmup
 from regionseek.features.families import STANDARD_FAMILIES, describe
-from regionseek.search import ranking
+from regionseek.search.grid import ranking
 from regionseek.store import merging
 from scenes import scene
 from small_segments import derive_from

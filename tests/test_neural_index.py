@@ -13,7 +13,7 @@ from reference import Reference, answer, assert_same
 from regionseek import Index, MissingExtra, RegionseekError
 from regionseek.ingest import intake, worker
 from regionseek.models import DINOV2
-from regionseek.search import ranking
+from regionseek.search.grid import ranking
 from scenes import save_scene
 from small_segments import derive_from
 

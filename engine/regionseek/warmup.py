@@ -26,5 +26,5 @@ def expect(work_bytes: int) -> None:
 def compile_ahead() -> None:
     """Fill Numba's cache, so that the first search of a large index does not wait some seconds for the compiler."""
     import_module("regionseek.sketch.sweeps")
-    import_module("regionseek.search.sifting")
+    import_module("regionseek.search.grid.sifting")
     import_module("regionseek.regions.sweep")

@@ -12,15 +12,15 @@ from regionseek.features.family import SLOTS, GridFamily
 from regionseek.features.frame import Frame
 from regionseek.features.grid import ALL_BLOCKS
 from regionseek.features.selection import PAPER_THRESHOLDS, salient_blocks
-from regionseek.search import sums
-from regionseek.search.comparison import Rows, Scores, Sweep, sweep_by_bounds
 from regionseek.search.feedback import as_stored, moved_vector
+from regionseek.search.grid import sums
+from regionseek.search.grid.comparison import Rows, Scores, Sweep, sweep_by_bounds
+from regionseek.search.grid.sieve import Sieve, SiftedTerm
 from regionseek.search.matchers.base import PairMatch, Query
 from regionseek.search.matchers.grid import ONLY_ROW, GridMatcher
 from regionseek.search.methods import Metric, Term, weighted_sum
 from regionseek.search.options import SearchOptions
 from regionseek.search.query_image import QueryImage
-from regionseek.search.sieve import Sieve, SiftedTerm
 from regionseek.sketch.layouts import Probe
 from regionseek.sketch.spaces import Space, SpaceName
 from regionseek.store.segment import Segment

@@ -11,13 +11,13 @@ from regionseek.errors import InvalidOption, RegionseekError
 from regionseek.features.families import OPTIONAL_FAMILIES
 from regionseek.features.family import SLOTS, GridFamily, Scope
 from regionseek.features.frame import Frame
-from regionseek.search.comparison import Comparison
+from regionseek.search.grid.comparison import Comparison
+from regionseek.search.grid.ranking import Ranking
 from regionseek.search.hits import Stats
 from regionseek.search.matchers.base import Description, Match, Matcher, PairMatch, Query, Wanted
 from regionseek.search.methods import Term
 from regionseek.search.options import SearchOptions
 from regionseek.search.query_image import QueryImage
-from regionseek.search.ranking import Ranking
 
 SCANNED_ROWS = 8192  # at once; bounds the memory of matching anywhere, which holds 36 distances a row
 ONLY_ROW = np.zeros(1, np.int64)

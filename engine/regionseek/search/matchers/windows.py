@@ -9,9 +9,9 @@ from regionseek import warmup
 from regionseek.features.family import SLOTS, GridFamily
 from regionseek.features.frame import Frame
 from regionseek.features.grid import FIRST_LARGE_WINDOW, WINDOW_BLOCKS, WINDOWS, nearest_window, window_boxes
-from regionseek.search import sums
-from regionseek.search.comparison import Rows, Scores, Sweep, sweep_by_bounds
 from regionseek.search.feedback import as_stored, moved_vector
+from regionseek.search.grid import sums
+from regionseek.search.grid.comparison import Rows, Scores, Sweep, sweep_by_bounds
 from regionseek.search.matchers.base import Query
 from regionseek.search.matchers.grid import GridMatcher
 from regionseek.search.methods import Term, weighted_sum

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regionseek.catalog.corpus import SegmentView
-from regionseek.search.comparison import Comparison
+from regionseek.search.grid.comparison import Comparison
 from regionseek.sketch.layouts import Layout
 
 

@@ -64,6 +64,6 @@ class Sieve:
         self._arguments = codes, tuple(term.stored for term in padded), np.array(pairs, PAIR), offsets, steps, vectors
 
     def __call__(self, allowed: np.ndarray, start: int, stop: int, limit: float) -> tuple[np.ndarray, np.ndarray]:
-        from regionseek.search.sifting import sift
+        from regionseek.search.grid.sifting import sift
 
         return sift(*self._arguments, allowed, start, stop, min(limit, np.finfo(np.float32).max))

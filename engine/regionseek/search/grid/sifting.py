@@ -9,9 +9,9 @@ import numpy as np
 from numba import boolean, float32, from_dtype, int16, int64, njit, types, uint8
 
 from regionseek.compiling import CACHE_LINE, compiled, prefetch, prefetch_bytes
-from regionseek.search.kernels import gap_sum
+from regionseek.search.grid.kernels import gap_sum
+from regionseek.search.grid.sieve import MOST_TERMS, PAIR
 from regionseek.search.methods import Metric
-from regionseek.search.sieve import MOST_TERMS, PAIR
 from regionseek.sketch.encoding import TILE
 
 _RUN_ROWS = 32 * TILE  # their bounds stay in the processor's cache

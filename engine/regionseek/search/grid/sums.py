@@ -12,7 +12,7 @@ from regionseek.search.methods import Metric
 def _kernels(work: int) -> ModuleType | None:
     if not warmup.compiling_pays(work):
         return None
-    from regionseek.search import kernels
+    from regionseek.search.grid import kernels
 
     return kernels
 

@@ -14,8 +14,8 @@ import numpy as np
 
 from regionseek import warmup
 from regionseek.catalog.corpus import SegmentView
-from regionseek.search.candidates import best_nominees, nominate
-from regionseek.search.comparison import Comparison, Scores
+from regionseek.search.grid.candidates import best_nominees, nominate
+from regionseek.search.grid.comparison import Comparison, Scores
 from regionseek.search.hits import Stats
 from regionseek.search.matchers.base import Match, Wanted
 from regionseek.sketch.encoding import TILE
