@@ -90,7 +90,8 @@ def test_a_large_ingest_uses_them_and_stores_the_same(tmp_path, photos, monkeypa
     assert len(calls) == 12
     for name in "plain", "compiled":
         Index(tmp_path / name).export(tmp_path / f"{name}.parquet")
-    assert pq.read_table(tmp_path / "plain.parquet").equals(pq.read_table(tmp_path / "compiled.parquet"))
+    plain, compiled = (pq.read_table(tmp_path / f"{name}.parquet").sort_by("path") for name in ("plain", "compiled"))
+    assert plain.equals(compiled)
 
 
 def test_the_plain_path_loads_no_numba():
