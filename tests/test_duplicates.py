@@ -126,7 +126,7 @@ def test_progress_is_reported_to_the_end(index, photos):
 @pytest.mark.parametrize(
     ("case", "expected"),
     [
-        *((case, []) for case in ("screenshots", "scanned_forms", "first_frame", "burst")),
+        *((case, []) for case in ("screenshots", "scanned_forms", "first_frame", "burst", "photos_library")),
         ("shifted_time", [["camera.jpg", "corrected.jpg"]]),
         ("heic_width", [[f"w{width}.heic", f"w{width}.jpg"] for width in (1080, 384, 390)]),
         (

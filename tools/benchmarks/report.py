@@ -30,7 +30,7 @@ TABLES = {
         searching.after_small_ingests,
     ),
     "Commands in a new process": (searching.new_process, searching.other_commands),
-    "Copies": (copies.strict_copies,),
+    "Copies": (copies.strict_copies, copies.similar_images, copies.similar_frames),
     "Extras": (extras.neural_ingest, extras.neural_search, extras.server, extras.cluster),
 }
 SECTIONS = {section.__name__: section for sections in TABLES.values() for section in sections}

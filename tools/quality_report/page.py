@@ -23,6 +23,7 @@ SECTIONS = (
     "pasted",
     "feedback",
     "copies",
+    "versions",
 )
 INTRODUCTION = """# Retrieval quality
 

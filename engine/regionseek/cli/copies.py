@@ -14,6 +14,10 @@ if TYPE_CHECKING:
 def duplicates(
     index: shared.IndexFolders = None,
     under: Annotated[list[str] | None, Option(metavar="FOLDER", help="Only copies in this folder; repeatable.")] = None,
+    similar: Annotated[
+        bool,
+        Option("--similar", help="Also edited versions and bursts, to review: these are not safe to delete."),
+    ] = False,
     between: Annotated[
         tuple[str, str] | None, Option(metavar="A B", help="Only groups with a member in each of two folders.")
     ] = None,
@@ -33,7 +37,9 @@ def duplicates(
     """List groups of identical, resized and recompressed copies, the one to keep first. Nothing is deleted."""
     opened = shared.open_index(index)
     with progress_bar("Looking for look-alikes", "Comparing", quiet) as progress:
-        found = opened.find_duplicates(under or None, between=between, output=output, progress=progress)
+        found = opened.find_duplicates(
+            under or None, similar=similar, between=between, output=output, progress=progress
+        )
     if as_json:
         say_json(found.paths())
     elif output is None:
@@ -61,6 +67,8 @@ def _list(groups: "list[list[Member]]") -> None:
 def _summary(found: "Duplicates") -> str:
     further = [member for group in found.groups for member in group[1:]]
     if not further:
-        return "No copies"
+        return "No similar images" if found.similar else "No copies"
+    if found.similar:
+        return f"{count(len(found.groups), 'group')} of similar images to review, not to delete from unseen,"
     copies = count(len(further), "further copy", "further copies")
     return f"{count(len(found.groups), 'group')} with {copies} ({byte_size(sum(member.bytes for member in further))})"

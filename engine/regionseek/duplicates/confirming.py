@@ -10,13 +10,14 @@ from regionseek.duplicates.crowds import same_shape
 from regionseek.duplicates.legibility import faintest_digit, is_page
 from regionseek.duplicates.opened import Layers, Opened
 from regionseek.duplicates.resampling import renditions_of
-from regionseek.duplicates.residuals import LEAST_LIMIT, Residual, measure
+from regionseek.duplicates.residuals import LEAST_LIMIT, Place, Residual, measure
 from regionseek.imaging.provenance import saved_as_webp
 
 SAME_PIXELS = "same pixels"
 # In a dark or blank picture, the noise may be all that there is to tell two shots by.
 MOST_NOISE_OVER_CONTRAST = 0.4
 LEAST_CONTRAST = 5
+NARROW_EXCESS = 1.25
 # Saving a JPEG again with its own settings changes next to nothing, while two shots differ by their grain.
 MOST_NOISE_OF_SAME_SETTINGS = 1.0
 
@@ -26,7 +27,8 @@ class Verdict:
     relation: str | None  # None unless it is a copy
     score: float = 0.0
     noise: float = 0.0
-    place: tuple[float, float] | None = None  # where the first frames differ, if they visibly do
+    place: Place | None = None  # where the first frames differ, if they visibly do
+    narrow: bool = False  # it differs by little more than noise may
 
 
 def confirm(first: Opened, member: Opened) -> Verdict:
@@ -36,8 +38,11 @@ def confirm(first: Opened, member: Opened) -> Verdict:
     same_size = first.content.size == member.content.size
     renditions = renditions_of(first.layers.pixels, member.layers.pixels, member.provenance.jpeg)
     residual = measure(member.layers.pixels, renditions)
+    if not same_size and 1 < residual.excess < NARROW_EXCESS:  # the filter may have been mistaken
+        renditions = renditions_of(first.layers.pixels, member.layers.pixels, member.provenance.jpeg, residual.place)
+        residual = measure(member.layers.pixels, renditions)
     if residual.excess > 1:
-        return Verdict(None, place=residual.place)
+        return Verdict(None, place=residual.place, narrow=residual.excess < NARROW_EXCESS)
     if not (
         _could_be_copy(first, member, residual)
         and residual.contrast >= max(LEAST_CONTRAST, residual.noise / MOST_NOISE_OVER_CONTRAST)

@@ -42,6 +42,13 @@ class Contents:
     views: list[SegmentView]
     ranks: list[np.ndarray]  # for each view, of its allowed rows; a content may be in several indexes
 
+    def ranks_by_id(self) -> dict[str, int]:
+        return {
+            content_id: rank
+            for view, ranks in zip(self.views, self.ranks, strict=True)
+            for content_id, rank in zip(view.segment.hex_ids(np.flatnonzero(view.allowed)), ranks.tolist(), strict=True)
+        }
+
     def described(self, wanted_ranks: Iterable[int]) -> dict[int, Content]:
         wanted = np.zeros(len(self.miniatures), bool)
         wanted[list(wanted_ranks)] = True

@@ -6,17 +6,17 @@ from regionseek.duplicates.contents import Contents
 from regionseek.duplicates.crowds import crowds
 from regionseek.duplicates.groups import Duplicates
 from regionseek.duplicates.sorting import Sorter
-from regionseek.duplicates.working import Progress, Work
+from regionseek.duplicates.working import Work
 
 log = logging.getLogger(__name__)
 
 
-def find_copies(contents: Contents, progress: Progress | None) -> Duplicates:
+def find_copies(contents: Contents, work: Work) -> Duplicates:
     # The largest first, so that no core is left to work through one at the end.
     nominated = sorted(crowds(contents), key=len, reverse=True)
     described = contents.described(rank for crowd in nominated for rank in crowd)
     log.info("confirming %d images in %d crowds of look-alikes", len(described), len(nominated))
-    work = Work(len(described), progress)
+    work.expect(len(described))
 
     def sort(crowd: list[int]) -> Duplicates:
         sorter = Sorter(described, crowd)

@@ -8,7 +8,7 @@ from regionseek.catalog.corpus import Corpus
 from regionseek.duplicates.contents import load_contents
 from regionseek.duplicates.copies import find_copies
 from regionseek.duplicates.groups import Duplicates, Member
-from regionseek.duplicates.working import Progress
+from regionseek.duplicates.working import Progress, Work
 from regionseek.duplicates.writing import SUFFIXES, write_groups
 from regionseek.errors import InvalidOption
 from regionseek.output import checked_output
@@ -16,6 +16,7 @@ from regionseek.paths import PathLike, contains, path_list
 
 
 class DuplicatesKeywords(TypedDict, total=False):
+    similar: bool  # also edited versions and bursts, which are not safe to delete; needs an index with points
     between: Sequence[PathLike] | None  # two folders; only groups with a member in each are kept
     output: PathLike | None  # also write the groups to this .parquet, .csv, .json or .html file
     progress: Progress | None  # is called, from any thread, with the work done and the work in all
@@ -24,6 +25,7 @@ class DuplicatesKeywords(TypedDict, total=False):
 def find_duplicates(
     corpus: Corpus,
     *,
+    similar: bool = False,
     between: Sequence[PathLike] | None = None,
     output: PathLike | None = None,
     progress: Progress | None = None,
@@ -34,12 +36,24 @@ def find_duplicates(
     sides = None if between is None else _sides(corpus, between)
     if output is not None:
         checked_output(output, SUFFIXES)
-    found = find_copies(load_contents(corpus), progress) if corpus.views else Duplicates([], [])
+    if similar:
+        corpus.family("points")
+    found = _groups(corpus, similar, Work(progress)) if corpus.views else Duplicates([], [], similar)
     groups = [group for group in found.groups if sides is None or _spans(group, sides)]
     found = replace(found, groups=sorted(groups, key=lambda group: group[0].path))
     if output is not None:
         write_groups(found, output)
     return found
+
+
+def _groups(corpus: Corpus, similar: bool, work: Work) -> Duplicates:
+    contents = load_contents(corpus)
+    if not similar:
+        return find_copies(contents, work)
+    from regionseek.duplicates.similar.gathering import STEPS_AN_IMAGE, find_similar
+
+    work.expect(STEPS_AN_IMAGE * len(contents.miniatures))
+    return find_similar(contents, find_copies(contents, work), work)
 
 
 def _sides(corpus: Corpus, between: Sequence[PathLike]) -> list[list[str]]:

@@ -34,6 +34,7 @@ def faintest_digit(page: np.ndarray, scale: float) -> float:
     stroke_width = np.maximum(1, blurred[is_type] / full[is_type] / KEPT_BY_THIN_STROKES) ** 1.5
     # Shrinking fades a stroke once for its width and once for its length, and a little more as letters run together.
     changes = DIGIT_SHARE * full[is_type] * np.minimum(1, scale * stroke_width) ** 2.3
+    changes[_is_tiny(grey)[is_type]] /= 2
     return float(np.partition(changes, LEAST_CELLS - 1)[LEAST_CELLS - 1])
 
 
@@ -43,12 +44,21 @@ def _grey(pixels: np.ndarray) -> np.ndarray:
 
 def _has_strokes_both_ways(grey: np.ndarray, contrast: np.ndarray) -> np.ndarray:
     """Letters stand out from what is on both sides of them, across and down. Rules and the edges of things do not."""
-    strengths = []
-    for shape in ((1, 9), (9, 1)):
-        line = np.ones(shape, np.uint8)
-        strokes = cv2.max(*(cv2.morphologyEx(grey, kind, line) for kind in (cv2.MORPH_BLACKHAT, cv2.MORPH_TOPHAT)))
-        strengths.append(greatest_by_cell(strokes))
-    return np.minimum(*strengths) >= 0.6 * contrast
+    return np.minimum(_strokes(grey, 1, 9), _strokes(grey, 9, 1)) >= 0.6 * contrast
+
+
+def _is_tiny(grey: np.ndarray) -> np.ndarray:
+    """Lines of type that are at most five pixels high, as in a page that has been reduced already."""
+    lines = cv2.blur(grey, (9, 1))
+    low, any_height = (cv2.dilate(_strokes(lines, height, 1), None) for height in (5, 15))
+    return low > 0.74 * any_height
+
+
+def _strokes(grey: np.ndarray, height: int, width: int) -> np.ndarray:
+    """For each cell, the contrast of its strongest dark or light mark that is too small to hold such a rectangle."""
+    shape = np.ones((height, width), np.uint8)
+    marks = (cv2.morphologyEx(grey, kind, shape) for kind in (cv2.MORPH_BLACKHAT, cv2.MORPH_TOPHAT))
+    return greatest_by_cell(cv2.max(*marks))
 
 
 def _lies_on_plain_ground(contrast: np.ndarray) -> np.ndarray:

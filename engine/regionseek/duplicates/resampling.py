@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image
 from PIL.Image import Resampling
 
+from regionseek.duplicates.residuals import Place
 from regionseek.imaging.provenance import JpegSettings
 
 
@@ -20,30 +21,33 @@ FILTERS = (
     *(Filter(kernel, smooths=True) for kernel in _KERNELS),
     *(Filter(kernel, smooths=False) for kernel in (Resampling.BILINEAR, Resampling.BICUBIC, Resampling.NEAREST)),
 )
-TRIAL_SIDE = 48  # whole blocks of a JPEG
+BLOCK = 16  # of a JPEG
+TRIAL_SIDE = 3 * BLOCK
 
 
-def renditions_of(source: np.ndarray, target: np.ndarray, jpeg: JpegSettings | None = None) -> list[np.ndarray]:
-    """What `target` would be if it were made from `source`. Most JPEGs can be made again to the last bit."""
-    resized = resized_like(source, target, jpeg)
+def renditions_of(
+    source: np.ndarray, target: np.ndarray, jpeg: JpegSettings | None = None, place: Place | None = None
+) -> list[np.ndarray]:
+    """What `target` would be if it were made from `source`: resized, and then saved as the JPEG that it is.
+
+    The filter is the common one that best gives `target` at `place`, or else where that is most detailed. Most JPEGs
+    are so made again to the last bit.
+    """
+    resized = source if source.shape == target.shape else _resized_like(source, target, jpeg, place)
     return [resized, jpeg.applied_to(resized)] if jpeg else [resized]
 
 
-def resized_like(source: np.ndarray, target: np.ndarray, jpeg: JpegSettings | None = None) -> np.ndarray:
-    """`source` at the size of `target`, by the common filter that best gives `target` where that is most detailed.
-
-    `jpeg` is how `target` was saved. Its losses would otherwise make a softer filter seem the better.
-    """
-    if source.shape == target.shape:
-        return source
+def _resized_like(source: np.ndarray, target: np.ndarray, jpeg: JpegSettings | None, place: Place | None) -> np.ndarray:
     height, width = target.shape[:2]
-    left, top, right, bottom = _busiest_part(target)
+    left, top = _corner_around(place, width, height) if place else _busiest_corner(target)
+    right, bottom = min(left + TRIAL_SIDE, width), min(top + TRIAL_SIDE, height)
     across, down = source.shape[1] / width, source.shape[0] / height
     box = left * across, top * down, min(right * across, source.shape[1]), min(bottom * down, source.shape[0])
     image, wanted = Image.fromarray(source), target[top:bottom, left:right]
 
     def error(filter: Filter) -> float:
         trial = _resized(image, (right - left, bottom - top), box, filter)
+        # Without the losses of the JPEG, a softer filter would seem the better.
         return cv2.norm(jpeg.applied_to(trial) if jpeg else trial, wanted, cv2.NORM_L1)
 
     return _resized(image, (width, height), (0, 0, *image.size), min(FILTERS, key=error))
@@ -57,12 +61,16 @@ def _resized(
     return np.asarray(image.resize(size, filter.kernel, box))
 
 
-def _busiest_part(pixels: np.ndarray) -> tuple[int, int, int, int]:
+def _corner_around(place: Place, width: int, height: int) -> tuple[int, int]:
+    x, y = (max(0, int(share * side) // BLOCK - 1) * BLOCK for share, side in zip(place, (width, height), strict=True))
+    return x, y
+
+
+def _busiest_corner(pixels: np.ndarray) -> tuple[int, int]:
     height, width = pixels.shape[:2]
     green = cv2.extractChannel(pixels, 1)
     edges = cv2.morphologyEx(green, cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8))
     columns, rows = max(1, width // TRIAL_SIDE), max(1, height // TRIAL_SIDE)
     busy = cv2.resize(edges[: rows * TRIAL_SIDE, : columns * TRIAL_SIDE], (columns, rows), interpolation=cv2.INTER_AREA)
     row, column = divmod(int(busy.argmax()), columns)
-    left, top = column * TRIAL_SIDE, row * TRIAL_SIDE
-    return left, top, min(left + TRIAL_SIDE, width), min(top + TRIAL_SIDE, height)
+    return column * TRIAL_SIDE, row * TRIAL_SIDE

@@ -11,6 +11,8 @@ from functools import partial
 import cv2
 import numpy as np
 
+Place = tuple[float, float]  # in shares of the width and the height
+
 CELL = 8
 BAND_ROWS = 64 * CELL
 # Wider than this blurs a stroke of small type away; narrower lets the ringing of JPEG through.
@@ -44,7 +46,7 @@ COLOURS = Tolerance(over_noise=(2, 3), over_typical=(6, 6), most=14, doubling_co
 @dataclass(frozen=True)
 class Residual:
     excess: float  # the worst cell over its limit: above 1, the pictures differ
-    place: tuple[float, float]  # of the largest difference, in shares of the width and the height
+    place: Place  # of the largest difference
     typical: float  # the error of a typical cell with detail
     noise: float  # the error of all but the worst cells
     sure_to_show: float  # a change of a stroke that would pass the limit even if the noise worked against it
@@ -61,7 +63,8 @@ def measure(picture: np.ndarray, renditions: Sequence[np.ndarray]) -> Residual:
     worst = max(WORST_CELLS, round(WORST_SHARE * detailed_count))
     excesses, figures = [], []
     for errors, contrast, tolerance in (
-        (strokes, luma_contrast, STROKES),
+        # Coarsely kept colour overshoots at its edges, and what is clipped of it changes the luma.
+        (strokes, luma_contrast + colour_contrast, STROKES),
         (shades, luma_contrast, SHADES),
         (colours, colour_contrast, COLOURS),
     ):

@@ -14,10 +14,9 @@ from regionseek.duplicates.originals import is_more_original
 from regionseek.duplicates.tree import Tree, split
 from regionseek.errors import MissingExtra, RegionseekError, UnreadableImage
 
-# Of the pictures in one leaf, only the latest are tried.
-TRIED_IN_LEAF = 4
-# A picture that passes as a copy of two distinct ones belongs to neither, unless one fits this much better.
-CLEARLY_BETTER = 0.7
+# Of the pictures in one leaf, the best and so many of the latest are tried.
+TRIED_IN_LEAF = 3
+CLEARLY_BETTER = 0.7  # as a share of the next best noise
 KEPT_OPEN_PIXELS = 30_000_000
 
 
@@ -38,6 +37,7 @@ class Sorter:
         self._tree = Tree()
         self._seen: dict[bytes, tuple[_Group, Verdict]] = {}  # by the digest of the pixels
         self._latest_at: dict[object, int] = {}  # by the time taken
+        self._narrowly_parted: set[int] = set()
         fresh: dict[int, bytes] = {}
         self._fresh = fresh
         kept = max(2, KEPT_OPEN_PIXELS // max(contents[rank].area for rank in crowd))
@@ -75,23 +75,32 @@ class Sorter:
             return
         self._seen[opened.digest] = self._groups[rank], Verdict(SAME_PIXELS, 1.0)
         leaves = self._tree.leaves(opened.layers.pixels)
-        rivals = [first for leaf in leaves for first in leaf.ranks[-TRIED_IN_LEAF:]]
+        rivals = [first for leaf in leaves for first in (leaf.ranks[0:1] + leaf.ranks[-TRIED_IN_LEAF:])]
         # The frames of a still time-lapse share a leaf, but each has its own time.
         if opened.content.taken and opened.content.taken in self._latest_at:
             rivals.append(self._latest_at[opened.content.taken])
         verdicts = {first: confirm(self._open(first), opened) for first in dict.fromkeys(rivals)}
-        passed = sorted((verdict.noise, first) for first, verdict in verdicts.items() if verdict.relation)
-        if passed:
-            (noise, first), *others = passed
-            if not others or noise < CLEARLY_BETTER * others[0][0]:
-                self._join(rank, opened, self._groups[first], verdicts[first])
+        if passed := {first: verdict for first, verdict in verdicts.items() if verdict.relation}:
+            if (first := self._best_fit(passed)) is not None:
+                self._join(rank, opened, self._groups[first], passed[first])
             return
         self._latest_at[opened.content.taken] = rank
+        if any(verdict.narrow for verdict in verdicts.values()):
+            self._narrowly_parted.add(rank)
         for leaf in leaves[:1]:
-            if leaf.ranks and (place := verdicts[leaf.ranks[-1]].place):
-                split(leaf, self._open(leaf.ranks[-1]).layers.pixels, rank, opened.layers.pixels, place)
+            if leaf.ranks and (verdict := verdicts[leaf.ranks[0]]).place and not verdict.narrow:
+                split(leaf, self._open(leaf.ranks[0]).layers.pixels, rank, opened.layers.pixels, verdict.place)
             else:
                 leaf.ranks.append(rank)
+
+    def _best_fit(self, passed: dict[int, Verdict]) -> int | None:
+        """A picture that passes as a copy of two distinct ones belongs to neither, unless one fits clearly better."""
+        best, *others = sorted(passed, key=lambda first: passed[first].noise)
+        if not others or passed[best].noise < CLEARLY_BETTER * passed[others[0]].noise:
+            return best
+        # One that narrowly failed to be a copy itself is no rival to the picture that it failed with.
+        distinct = [first for first in passed if first not in self._narrowly_parted]
+        return distinct[0] if len(distinct) == 1 else None
 
     def _join(self, rank: int, opened: Opened, group: _Group, verdict: Verdict) -> None:
         first = self._open(group.first)

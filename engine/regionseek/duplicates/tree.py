@@ -11,6 +11,8 @@ from itertools import count
 import cv2
 import numpy as np
 
+from regionseek.duplicates.residuals import Place
+
 PATCH = 24
 MARGIN = 4  # of a patch, which blurring spoils
 MOST_CANDIDATES = 3
@@ -30,7 +32,7 @@ class Node:
 
 @dataclass(frozen=True, eq=False)
 class Fork:
-    place: tuple[float, float]  # in shares of the width and the height
+    place: Place
     size: tuple[int, int]  # the width and height at which the patches were cut
     patches: tuple[np.ndarray, np.ndarray]
     sides: tuple[Node, Node]
@@ -65,14 +67,14 @@ class Tree:
         return found
 
 
-def split(leaf: Node, held: np.ndarray, rank: int, pixels: np.ndarray, place: tuple[float, float]) -> None:
+def split(leaf: Node, held: np.ndarray, rank: int, pixels: np.ndarray, place: Place) -> None:
     """Part a new picture from the one that a leaf holds, by a place where they differ."""
     size = pixels.shape[1], pixels.shape[0]
     patches = _patch(held, place, size), _patch(pixels, place, size)
     leaf.fork, leaf.ranks = Fork(place, size, patches, (Node(leaf.ranks), Node([rank]))), []
 
 
-def _patch(pixels: np.ndarray, place: tuple[float, float], size: tuple[int, int]) -> np.ndarray:
+def _patch(pixels: np.ndarray, place: Place, size: tuple[int, int]) -> np.ndarray:
     """The pixels around a place, as they would be in the picture at `size`."""
     left, top = (round(share * side) - PATCH // 2 for share, side in zip(place, size, strict=True))
     # A larger picture is sampled finely and then averaged.

@@ -21,19 +21,22 @@ class _Stopped(Exception):
 
 
 class Work:
-    def __init__(self, total: int, progress: Progress | None) -> None:
-        self._total = total
+    def __init__(self, progress: Progress | None) -> None:
+        self._total = 0
         self._progress = progress
         self._done = 0
         self._open_pixels = 0
         self._failure: BaseException | None = None
         self._changed = threading.Condition()
 
+    def expect(self, steps: int) -> None:
+        self._total += steps
+
     def advance(self, steps: int = 1) -> None:
         if self._failure:
             raise _Stopped
         with self._changed:
-            self._done += steps
+            self._done += int(steps)
             if self._progress:
                 self._progress(self._done, self._total)
 

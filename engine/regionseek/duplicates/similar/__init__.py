@@ -1,0 +1,1 @@
+"""Versions of one picture, and bursts. These groups are to review: their members differ."""
