@@ -115,17 +115,20 @@ def ingest(
     _report_problems(report, quiet)
     if (neural or neural_size or model) and report.default_method == "neural":
         note("neural is now this index's default method; --method regions gives the histograms", quiet)
-    kinds = ("added", "updated", "moved", "removed", "recomputed", "unchanged", "failed")
-    counts = ", ".join(f"{getattr(report, kind):,} {kind}" for kind in kinds if getattr(report, kind)) or (
-        "nothing to refresh" if report.offline else "no images found"
-    )
-    if report.computed:
-        counts += f" ({_computed_families(report.computed)})"
+    counts = _counts(report) or ("nothing to refresh" if report.offline else "no images found")
     prefix = "Dry run, nothing written: " if dry_run else ""
     summary = f"{prefix}{counts} in {report.seconds:.1f} s; {count(report.images, 'image')} in {opened.path}"
     conclude(summary, as_json, quiet, report, index=str(opened.path))
     if report.offline:
         raise Exit(console.IN_PART)
+
+
+def _counts(report: "IngestReport") -> str:
+    kinds = ("added", "updated", "moved", "removed", "recomputed", "unchanged", "failed")
+    counts = {kind: f"{getattr(report, kind):,} {kind}" for kind in kinds if getattr(report, kind)}
+    if report.recomputed and report.computed:
+        counts["recomputed"] += f" ({_computed_families(report.computed)})"
+    return ", ".join(counts.values())
 
 
 def _computed_families(computed: dict[str, int]) -> str:

@@ -50,7 +50,8 @@ def recheck(file: BinaryIO, decoder_version: int) -> Recheck:
 def deserves_retry(decoder_version: int, reason: str) -> bool:
     """Whether a file that this version refused, for this reason, may be readable now."""
     # Version 1 knew fewer formats, refused small flaws, and took a lack of memory for damage.
-    return decoder_version < 2 and reason.startswith(("damaged", "cut off", "not an image", "TIFF with", "RAW file"))
+    mended = ("damaged", "cut off", "not an image", "TIFF with", "RAW file", "OpenCV", "the decoder crashed")
+    return decoder_version < 2 and reason.startswith(mended)
 
 
 def _version_1_misread(image: StoredImage) -> bool:
