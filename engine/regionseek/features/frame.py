@@ -73,7 +73,7 @@ class Frame:
         return shape.edge_pairs(*shape.edge_polar(cv2.cvtColor(self.half, cv2.COLOR_RGB2GRAY)))
 
     def edge_layout(self) -> np.ndarray:
-        return shape.edge_layout(cv2.cvtColor(self.square, cv2.COLOR_RGB2GRAY))
+        return shape.edge_layout(*shape.square_gradients(cv2.cvtColor(self.square, cv2.COLOR_RGB2GRAY)))
 
     def salient_blocks(self) -> tuple[int, ...]:
         return selection.salient_blocks(self.mask)

@@ -17,9 +17,10 @@ SQUARE_SIDE = 48
 _LEVEL = np.searchsorted(STRENGTH_STEPS, np.arange(256), side="right")
 # Flat pixels get 0, and the direction is added only to the others.
 _FIRST_CODE = np.where(_LEVEL > 0, 1 + (_LEVEL - 1) * DIRECTIONS, 0).astype(np.uint8)
-_UNORDERED = np.triu_indices(CODES)
+_FIRST, _SECOND = np.triu_indices(CODES)
+_ONE_WAY, _OTHER_WAY, _DIFFERENT = _FIRST * CODES + _SECOND, _SECOND * CODES + _FIRST, _FIRST != _SECOND
 _THIRD = np.arange(SQUARE_SIDE) * 3 // SQUARE_SIDE
-_FIRST_BIN = ((_THIRD[:, None] * 3 + _THIRD) * LAYOUT_DIRECTIONS).ravel()
+FIRST_LAYOUT_BIN = ((_THIRD[:, None] * 3 + _THIRD) * LAYOUT_DIRECTIONS).ravel()
 
 
 def edge_polar(half: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -37,22 +38,27 @@ def edge_pairs(strength: np.ndarray, angle: np.ndarray) -> np.ndarray:
     return np.array([cv2.calcHist(pair, (0, 1), None, (CODES, CODES), (0, CODES) * 2) for pair in pairs])
 
 
-def edge_layout(square: np.ndarray) -> np.ndarray:
-    """(72,): gradient strength by direction in each block of a small grey square."""
+def square_gradients(square: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """float32 (2304,) twice: strength and angle at each pixel of a small grey square."""
     dx, dy = (cv2.Sobel(square, cv2.CV_32F, *order, ksize=1) for order in ((1, 0), (0, 1)))
-    strength, angle = (plane.ravel() for plane in cv2.cartToPolar(dx, dy))
+    strength, angle = cv2.cartToPolar(dx, dy)
+    return strength.ravel(), angle.ravel()
+
+
+def edge_layout(strength: np.ndarray, angle: np.ndarray) -> np.ndarray:
+    """(72,): gradient strength by direction in each block."""
     position = angle * (LAYOUT_DIRECTIONS / np.pi)
     below = position.astype(np.intp)
     above_share = strength * (position - below)
     bins = 9 * LAYOUT_DIRECTIONS
-    lower = np.bincount(_FIRST_BIN + (below & (LAYOUT_DIRECTIONS - 1)), strength - above_share, bins)
-    return lower + np.bincount(_FIRST_BIN + (below + 1 & (LAYOUT_DIRECTIONS - 1)), above_share, bins)
+    lower = np.bincount(FIRST_LAYOUT_BIN + (below & (LAYOUT_DIRECTIONS - 1)), strength - above_share, bins)
+    return lower + np.bincount(FIRST_LAYOUT_BIN + (below + 1 & (LAYOUT_DIRECTIONS - 1)), above_share, bins)
 
 
 def edge_shape(ordered_pairs: np.ndarray, layout: np.ndarray) -> np.ndarray:
     """uint8 (1, 256): square roots of the pair and layout frequencies."""
-    first, second = _UNORDERED
-    pairs = (ordered_pairs[:, first, second] + ordered_pairs[:, second, first] * (first != second)).ravel()
+    counts = ordered_pairs.reshape(2, -1)
+    pairs = (counts.take(_ONE_WAY, axis=1) + counts.take(_OTHER_WAY, axis=1) * _DIFFERENT).ravel()
     shares = np.concatenate([pairs * (PAIR_SHARE / pairs.sum()), layout * ((1 - PAIR_SHARE) / max(layout.sum(), 1))])
     vector = np.zeros((1, DIMENSIONS), np.uint8)
     vector[0, : len(shares)] = np.rint(np.sqrt(shares) * BYTE_SCALE)

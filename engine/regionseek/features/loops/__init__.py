@@ -35,6 +35,9 @@ class CompiledFrame(Frame):
     def edge_pairs(self) -> np.ndarray:
         return histograms.edge_pairs(*shape.edge_polar(cv2.cvtColor(self.half, cv2.COLOR_RGB2GRAY)))
 
+    def edge_layout(self) -> np.ndarray:
+        return histograms.edge_layout(*shape.square_gradients(cv2.cvtColor(self.square, cv2.COLOR_RGB2GRAY)))
+
     def salient_blocks(self) -> tuple[int, ...]:
         chosen = objects.salient_blocks(self.mask)
         return tuple(block for block in ALL_BLOCKS if chosen[block - 1])

@@ -1,11 +1,11 @@
 """The counts of `color`, `texture` and `shape`. Codes are made in a vectorised loop, and counted in another."""
 
 import numpy as np
-from numba import float32, int16, int32, int64, types, uint8, uint16, uint32
+from numba import float32, float64, int16, int32, int64, types, uint8, uint16, uint32
 
 from regionseek.compiling import compiled
 from regionseek.features.grid import BLOCKS
-from regionseek.features.shape import CODES, DIRECTIONS, PAIR_STEP, STRENGTH_STEPS
+from regionseek.features.shape import CODES, DIRECTIONS, FIRST_LAYOUT_BIN, LAYOUT_DIRECTIONS, PAIR_STEP, STRENGTH_STEPS
 
 _PLANE, _COUNTS = uint8[:, ::1], float32[:, ::1]
 _RGB = types.Array(uint8, 3, "C", readonly=True)
@@ -141,3 +141,16 @@ def edge_pairs(strength: np.ndarray, angle: np.ndarray) -> np.ndarray:
         for pair in range(CODES * CODES):
             counts[side, pair // CODES, pair % CODES] = whole[pair]
     return counts
+
+
+@compiled(float64[::1](float32[::1], float32[::1]))
+def edge_layout(strength: np.ndarray, angle: np.ndarray) -> np.ndarray:
+    # Two sums, as NumPy makes them, so that they are rounded alike.
+    lower, upper = np.zeros(BLOCKS * LAYOUT_DIRECTIONS), np.zeros(BLOCKS * LAYOUT_DIRECTIONS)
+    for pixel in range(len(angle)):
+        position = angle[pixel] * float32(LAYOUT_DIRECTIONS / np.pi)
+        below = int(position)
+        above_share = strength[pixel] * (float64(position) - below)
+        lower[FIRST_LAYOUT_BIN[pixel] + below % LAYOUT_DIRECTIONS] += strength[pixel] - above_share
+        upper[FIRST_LAYOUT_BIN[pixel] + (below + 1) % LAYOUT_DIRECTIONS] += above_share
+    return lower + upper
