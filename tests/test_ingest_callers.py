@@ -2,6 +2,8 @@
 
 import logging
 import multiprocessing
+import subprocess
+import sys
 from dataclasses import fields
 
 import numpy as np
@@ -42,3 +44,12 @@ def test_the_stages_are_logged(index, caplog):
     with caplog.at_level(logging.INFO, "regionseek"):
         index.ingest()
     assert "listed 12 files" in caplog.text and "12 files are unchanged" in caplog.text
+
+
+def test_a_worker_reads_files_without_loading_the_store(photos):
+    """Each worker would pay for those libraries in start-up time and memory."""
+    program = (
+        "import sys; from regionseek.ingest import executor; from regionseek import sources; "
+        "sources.read(sys.argv[1]); print(sorted({'pyarrow', 'faiss'} & set(sys.modules)))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program, photos / "00.jpg"], text=True) == "[]\n"

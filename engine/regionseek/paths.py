@@ -92,6 +92,11 @@ def contains(folder: str, path: str) -> bool:
     return path == folder or path.startswith(os.path.join(folder, ""))
 
 
+def folder_prefix(folder: str | bytes) -> bytes:
+    """What the paths inside a folder start with."""
+    return os.path.join(os.fsencode(folder), b"")
+
+
 def as_text(path: str | bytes) -> str:
     """Valid UTF-8, with any other byte written as \\xNN."""
     return os.fsencode(path).decode("utf-8", "backslashreplace")

@@ -11,8 +11,9 @@ from regionseek.ingest.new_segment import DescribedContent, write_contents
 from regionseek.ingest.options import Failure, IngestReport
 from regionseek.ingest.plan import NO_ENTRY, Pending, Plan
 from regionseek.ingest.worker import RETRY_ALWAYS, Described, Failed
+from regionseek.paths import folder_prefix
 from regionseek.store.building import write_delta
-from regionseek.store.file_table import FILE_SCHEMA, NO_CONTENT, deletions, folder_prefix
+from regionseek.store.file_table import FILE_SCHEMA, NO_CONTENT, deletions
 from regionseek.store.snapshot import Snapshot
 from regionseek.store.writer import Writer
 

@@ -14,11 +14,11 @@ import pyarrow.compute as pc
 
 from regionseek import sources
 from regionseek.ingest.targets import Targets
-from regionseek.paths import ancestors
+from regionseek.paths import ancestors, folder_prefix
 from regionseek.sources import Listing, Request
 from regionseek.sources.selection import Library, Selection
 from regionseek.sources.source import FACTS
-from regionseek.store.file_table import folder_prefix, within
+from regionseek.store.file_table import within
 from regionseek.store.manifest import NAMED_FILES, Root
 
 NOT_INDEXED = -1

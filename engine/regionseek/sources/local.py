@@ -4,12 +4,12 @@ import errno
 import os
 import stat
 
+from regionseek.paths import folder_prefix
 from regionseek.sources.mounts import folder_identity
 from regionseek.sources.selection import Selection
 from regionseek.sources.source import Found, Listing, Opened, Request
 from regionseek.sources.volumes import VolumeCheck
 from regionseek.sources.walk import Walk, is_bare
-from regionseek.store.file_table import folder_prefix
 from regionseek.store.manifest import Root
 
 

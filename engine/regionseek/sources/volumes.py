@@ -10,11 +10,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 
-from regionseek.paths import ancestors
+from regionseek.paths import ancestors, folder_prefix
 from regionseek.sources.mounts import Sighting
 from regionseek.sources.source import Listing, Request
 from regionseek.sources.walk import is_bare
-from regionseek.store.file_table import folder_prefix
 from regionseek.store.manifest import Volume
 
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from regionseek.paths import folder_prefix
 from regionseek.store.manifest import Root, StoredFile
 from regionseek.store.mapped import MappedFile
 
@@ -42,11 +43,6 @@ class File(NamedTuple):
 class Overlap(NamedTuple):
     paths: np.ndarray  # a mask
     places: set[str]  # those that hold any of the paths
-
-
-def folder_prefix(folder: str | bytes) -> bytes:
-    """What the paths inside a folder start with."""
-    return os.path.join(os.fsencode(folder), b"")
 
 
 def deletions(entries: np.ndarray) -> pa.Table:
