@@ -120,9 +120,9 @@ def _hashed(train: list[Path], test: list[Path]) -> list[Pairs]:
 
 def _embedded(index: Index, train: list[Path], test: list[Path]) -> list[Pairs]:
     exported = index.path.with_suffix(".parquet")
-    index.export(exported, "path,neural_whole")
+    index.export(exported, "path,neural")
     columns = pq.read_table(exported).to_pydict()
-    vectors = dict(zip(columns["path"], columns["neural_whole"], strict=True))
+    vectors = dict(zip(columns["path"], columns["neural"], strict=True))
     one, other = (np.array([vectors[str(path)] for path in side]) for side in (test, train))
     one, other = (side / np.linalg.norm(side, axis=1, keepdims=True) for side in (one, other))
     return _by_threshold(1 - one @ other.T, train, test)

@@ -11,6 +11,7 @@ LEAST_PLAIN_SHARE = 0.35
 FAINTEST_TYPE = 25
 # Measured on 11-pixel type: the strokes that part 8 from 6 leave this share of the type's contrast.
 DIGIT_SHARE = 0.27
+TINY_TYPE_SHARE = 0.4  # of that, in type of 6 pixels
 # The share of its contrast that such type keeps in a blur of one pixel. Wider strokes keep more.
 KEPT_BY_THIN_STROKES = 0.55
 # Fewer cells than this are a speck, not a word.
@@ -34,7 +35,7 @@ def faintest_digit(page: np.ndarray, scale: float) -> float:
     stroke_width = np.maximum(1, blurred[is_type] / full[is_type] / KEPT_BY_THIN_STROKES) ** 1.5
     # Shrinking fades a stroke once for its width and once for its length, and a little more as letters run together.
     changes = DIGIT_SHARE * full[is_type] * np.minimum(1, scale * stroke_width) ** 2.3
-    changes[_is_tiny(grey)[is_type]] /= 2
+    changes[_is_tiny(grey)[is_type]] *= TINY_TYPE_SHARE
     return float(np.partition(changes, LEAST_CELLS - 1)[LEAST_CELLS - 1])
 
 
@@ -49,9 +50,10 @@ def _has_strokes_both_ways(grey: np.ndarray, contrast: np.ndarray) -> np.ndarray
 
 def _is_tiny(grey: np.ndarray) -> np.ndarray:
     """Lines of type that are at most five pixels high, as in a page that has been reduced already."""
-    lines = cv2.blur(grey, (9, 1))
-    low, any_height = (cv2.dilate(_strokes(lines, height, 1), None) for height in (5, 15))
-    return low > 0.74 * any_height
+    # Smeared along the line, so that the bars of larger letters do not pass for one.
+    lines = cv2.blur(grey, (17, 1))
+    low, any_height = (cv2.blur(_strokes(lines, height, 1).astype(np.float32), (5, 3)) for height in (5, 25))
+    return low > 0.66 * any_height
 
 
 def _strokes(grey: np.ndarray, height: int, width: int) -> np.ndarray:
