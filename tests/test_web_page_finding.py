@@ -136,3 +136,13 @@ def test_a_copy_that_has_gone_is_not_offered_again(index, photos):
         answer = client.get("/api/duplicates").json()
     assert answer["groups"] == []
     assert "00.jpg" in answer["notes"][0]
+
+
+def test_similar_photos_are_shown_apart_from_copies(user, site):
+    (group,) = site.index.duplicates(site.photos / "coffee", similar=True)
+    user.visit(site.server, copies=True, under="coffee")
+    user.reads("#notice", "No copies")
+    user.press("Similar")
+    expect(user.page.locator("#copies .path")).to_have_text(group)
+    user.reads("#copies-advice", "not safe to delete")
+    expect(user.page.get_by_text("best copy")).to_have_count(0)

@@ -33,8 +33,12 @@ def tabs(browser):
     def tab(device):
         if device not in opened:
             screen = PHONE if device == "touch" else DESKTOP
+            # Painting is most of the tests' cost, and half the scale has a quarter of the pixels.
             context = browser.new_context(
-                **screen, reduced_motion="reduce", permissions=["clipboard-read", "clipboard-write"]
+                **screen,
+                device_scale_factor=0.5,
+                reduced_motion="reduce",
+                permissions=["clipboard-read", "clipboard-write"],
             )
             context.set_default_timeout(60_000)
             opened[device] = context.new_page()

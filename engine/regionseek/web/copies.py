@@ -37,7 +37,8 @@ class Copies:
                 raise Refused(408, "the client has left")
 
         stop_if_abandoned()
-        return self._index.find_duplicates(resolve_folders(self._index, asked.under), progress=stop_if_abandoned)
+        under = resolve_folders(self._index, asked.under)
+        return self._index.find_duplicates(under, similar=asked.similar, progress=stop_if_abandoned)
 
 
 def _document(found: Duplicates) -> schemas.DuplicatesResponse:

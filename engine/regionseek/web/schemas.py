@@ -62,6 +62,7 @@ class SampleParameters(BaseModel):
 
 class DuplicatesParameters(BaseModel):
     under: Folders = []
+    similar: bool = Field(False, description="Also edited versions and bursts, which are not safe to delete.")
 
 
 class Refusal(BaseModel):

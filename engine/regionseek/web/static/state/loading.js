@@ -109,7 +109,9 @@ async function loadSample(search, signal) {
 
 async function loadCopies(search, signal) {
   const turnsPage = state.shown && question(state.shown.search) === question(search);
-  const copies = turnsPage ? state.shown.copies : await api.copies({ under: search.under }, signal);
+  const copies = turnsPage
+    ? state.shown.copies
+    : await api.copies({ under: search.under, similar: searches.wantsSimilar(search) }, signal);
   signal.throwIfAborted();
   const lastPage = Math.ceil(copies.groups.length / COPY_GROUPS) || 1;
   if (search.page > lastPage) return navigate({ ...state.search, page: lastPage }, { replace: true });

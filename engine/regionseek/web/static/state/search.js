@@ -43,6 +43,7 @@ export const question = (search) => encode(pick(search, QUESTION));
 export const queryKey = (search) => search.id ?? search.upload;
 /** What the page is about: a query, the copies, or the sample. */
 export const subject = (search) => queryKey(search) ?? (search.copies ? "copies" : "sample");
+export const wantsSimilar = (search) => search.copies === "similar";
 export const filters = (search) => pick(search, FILTERS);
 export const isFiltered = (search) => FILTERS.some((name) => search[name]);
 export const mode = (search) => (search.box ? "box" : search.anywhere || search.same ? "anywhere" : "blocks");

@@ -2,7 +2,7 @@
 
 import { clearFilters, chooseSame, revise, startOver } from "../state/actions.js";
 import { reload } from "../state/loading.js";
-import { isFiltered, queryKey, subject } from "../state/search.js";
+import { isFiltered, queryKey, subject, wantsSimilar } from "../state/search.js";
 import { number, sentence } from "../words.js";
 import { byId, element, fill, icon, withCommands, write } from "./dom.js";
 import { picturesInView } from "./pictures.js";
@@ -35,6 +35,8 @@ function remedies({ failure, search, shown }) {
 function emptiness({ search, answer, hits, sample, groups }) {
   const widen = (isFiltered(search) || search.exclude_self) && ["Clear the filters", clearFilters];
   if ((hits ?? sample ?? groups).length) return null;
+  if (groups && wantsSimilar(search))
+    return { title: "No similar photos", text: "no image here is a version of another", actions: [widen] };
   if (groups) return { title: "No copies", text: "no two files here hold the same picture", actions: [widen] };
   if (!search.same) return { title: "No matches", text: "no image passes the filters", actions: [widen] };
   const text = remarkOf(answer) ?? "no image could be confirmed to hold this very thing";

@@ -1,7 +1,7 @@
 // What surrounds the results: heading, summary, downloads and pages; and where the page scrolls when they change.
 
 import { hitsAsFile, shuffle, toggleCrop, turnPage } from "../state/actions.js";
-import { queryKey, subject } from "../state/search.js";
+import { queryKey, subject, wantsSimilar } from "../state/search.js";
 import { counted, number } from "../words.js";
 import { byId, element, fill, write } from "./dom.js";
 import { termLabel } from "./pictures.js";
@@ -44,7 +44,7 @@ function scrollToWhatIsNew({ search, shown, failure }, before) {
 export function drawResults(state, before) {
   const { search, shown, waiting } = state;
   byId("results").ariaBusy = Boolean(waiting);
-  write(byId("heading"), HEADINGS[subject(search)] ?? "Matches");
+  write(byId("heading"), wantsSimilar(search) ? "Similar photos" : (HEADINGS[subject(search)] ?? "Matches"));
   write(byId("summary"), summary(state));
   fill(byId("legend"), [shown], () => legend(shown));
   byId("shuffle").hidden = subject(search) !== "sample";
