@@ -19,9 +19,10 @@ from benchmarks.measuring import (
     Row,
     at_most,
     built_index,
+    family_bytes,
     faster,
-    folder_bytes,
     linked_copy,
+    neural_index,
     run,
     scratch,
     seconds,
@@ -64,19 +65,15 @@ def neural_ingest(work: Path, sizes: list[int]) -> Iterator[Row]:
 
 
 def neural_search(work: Path, sizes: list[int]) -> Iterator[Row]:
-    plain, index = built_index(work, 100_000), Index(work / "neural.index")
-    if not index.path.exists():
-        linked_copy(plain.path, index.path)
-    index.ingest(neural=True)
-    index.rebuild()
-    added = (folder_bytes(index.path) - folder_bytes(plain.path)) / 100_000
+    index = neural_index(work)
+    added = family_bytes(index, "neural")
     yield Row(
         "disk an image that the neural family adds", f"{added / 1000:.2f} KB", "", "", "at most 10 KB", added <= 1e4
     )
     photos = query_photos()[100:130]
     times = [run("search", photo, "--index", index.path) for photo in photos][10:]
     yield under("`regionseek search`, neural, 100,000 images", times, 1)
-    for name, options in (("neural", {}), ("neural `--anywhere`", {"anywhere": True})):
+    for name, options in (("neural", {}), ("neural `--anywhere`", {"anywhere": True, "method": "neural"})):
         index.search(query_photos()[:30], **options)
         times = [seconds(lambda: index.search(photo, **options)) for photo in photos]  # noqa: B023
         wrong = list(index.search(photos, **options)) != list(index.search(photos, exhaustive=True, **options))

@@ -109,3 +109,18 @@ def linked_copy(index: Path, target: Path) -> Path:
 
 def folder_bytes(folder: Path) -> int:
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+
+
+def neural_index(work: Path) -> Index:
+    """Of 100,000 images, with --neural --points. Making it takes half an hour, so it is kept for later runs."""
+    index = Index(work / "neural.index")
+    if not index.path.exists():
+        linked_copy(built_index(work, 100_000).path, index.path)
+    index.ingest(neural=True, points=True)
+    index.rebuild()
+    return index
+
+
+def family_bytes(index: Index, family: str) -> float:
+    """On disk for each image, in Parquet and derived files together."""
+    return sum(path.stat().st_size for path in index.path.glob(f"*/*.{family}.*")) / index.status().images

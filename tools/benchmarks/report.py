@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks import copies, extras, ingesting, searching
+from benchmarks import copies, extras, ingesting, objects, searching
 from benchmarks.collection import DATA, REPOSITORY
 from benchmarks.measuring import CORES, Row
 
@@ -31,6 +31,7 @@ TABLES = {
     ),
     "Commands in a new process": (searching.new_process, searching.other_commands),
     "Copies": (copies.strict_copies, copies.similar_images, copies.similar_frames),
+    "Objects": (objects.objects_search,),
     "Extras": (extras.neural_ingest, extras.neural_search, extras.server, extras.cluster),
 }
 SECTIONS = {section.__name__: section for sections in TABLES.values() for section in sections}
