@@ -8,7 +8,7 @@ from PIL import Image
 
 from benchmarks.baselines import FlatScans
 from benchmarks.collection import query_photos
-from benchmarks.measuring import CORES, Row, family_bytes, faster, neural_index, run, seconds, spread, under
+from benchmarks.measuring import CORES, Row, family_bytes, faster, neural_index, run, seconds, under
 from regionseek import Index
 from regionseek.boxes import Box
 from regionseek.search.hits import Stats
@@ -52,7 +52,8 @@ def _byte_scan_times(searcher: Searcher, examples: list[Example], parts: int) ->
 
 def objects_search(work: Path, sizes: list[int]) -> Iterator[Row]:
     index = neural_index(work)
-    images = f"{index.status().images:,} images"
+    status = index.status()
+    images = f"{status.images:,} images at `--neural-size` {status.neural.size}"
     added = family_bytes(index, "objects")
     yield Row("disk an image that objects add", f"{added / 1000:.1f} KB", "", "", "at most 16 KB", added <= 16_000)
 
@@ -72,14 +73,8 @@ def objects_search(work: Path, sizes: list[int]) -> Iterator[Row]:
     same = sum(searcher.hits(example, Stats()) == exhaustive.hits(example, Stats()) for example in checked)
     yield Row("`objects` equals `--exhaustive`", f"{same} of {len(checked)}", "", "", "all", same == len(checked))
 
-    refining = []
-    for example in examples[WARMING:]:
-        matches = sorted(_ranked(searcher, example), key=lambda match: match.distance)
-        refining.append(seconds(lambda: searcher.matcher.refine(searcher.query(example), matches)))  # noqa: B023
-    yield Row("tightening the boxes of the first hits, from their files", spread(refining))
-
     times = [seconds(lambda: index.search(photo, HITS, box=box)) for photo, box in queries][WARMING:]  # noqa: B023
-    yield under(f"the default for `--box`, warm, from the file to tightened boxes, {images}", times, 0.4)
+    yield under(f"the default for `--box`, warm, from the file, {images}", times, 0.4)
     commands = [("search", photo, "--box", ",".join(map(str, box)), "--index", index.path) for photo, box in queries]
     times = [run(*command) for command in commands[:13]][3:]
     yield under(f"`regionseek search --box`, by default, {images}", times, 1)

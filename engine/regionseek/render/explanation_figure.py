@@ -159,9 +159,11 @@ def _sum(numbers: ExplainedNumbers) -> Image.Image:
     for line, ((label, weight), part) in enumerate(zip(numbers.weights.items(), parts, strict=True), 1):
         in_place = "the selected blocks" if label in numbers.block_distances else "the whole image"
         figures = f"{numbers.distances[label]:.4f}", f"{weight:g}", f"{part:.4f}"
-        anywhere = {"objects": "the nearest region", "points": "the points that agree"}.get(
-            label, "the matching window"
-        )
+        anywhere = {
+            "objects": "the nearest region",
+            "histograms": "the nearest window",
+            "points": "the points that agree",
+        }.get(label, "the matching window")
         write(line, INK, label, in_place if numbers.blocks or numbers.whole_images else anywhere, *figures)
         if part:
             middle, end = (line + 0.5) * LINE_HEIGHT, bar_start + bar_room * part / parts.max()

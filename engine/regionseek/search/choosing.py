@@ -9,10 +9,12 @@ from regionseek.errors import InvalidOption, RegionseekError
 from regionseek.features.families import OPTIONAL_FAMILIES
 from regionseek.features.family import GridFamily
 from regionseek.parsing import parse_weights
-from regionseek.search.methods import METHODS, Method, Term
+from regionseek.search.methods import METHODS, POINTS_BESIDE_WINDOWS, Method, Term
 from regionseek.search.options import SearchOptions
 
 WEIGHT_RANGE = (1e-6, 1e6)
+COMBINED_FAMILIES = ("objects", "points")  # either makes `combined` the default for a part
+COMBINED_LABELS = {term.label for term in METHODS["combined"].anywhere}
 
 
 class Choice(NamedTuple):
@@ -26,13 +28,23 @@ class Choice(NamedTuple):
 def default_method(corpus: Corpus, anywhere: bool = False) -> tuple[str, list[str]]:
     """The best method that every image has the families for, with a note where only some have better ones."""
     name, notes = _likeness_method(corpus)
-    if not anywhere or not corpus.is_switched_on("points"):
+    if not anywhere:
         return name, notes
-    try:
-        corpus.family("points")
-    except RegionseekError as error:
-        return name, [*notes, f"searching without points, because {error}"]
-    return "combined", notes
+    for family in COMBINED_FAMILIES:
+        try:
+            if corpus.is_switched_on(family):
+                corpus.family(family)
+                name = "combined"
+        except RegionseekError as error:
+            notes.append(f"searching without {family}, because {error}")
+    return name, notes
+
+
+def _combined_terms(corpus: Corpus) -> tuple[Term, ...]:
+    """Those of likeness come first, and that of the points last."""
+    if corpus.has_family("objects"):
+        return tuple(term for term in METHODS["combined"].anywhere if corpus.has_family(term.family))
+    return (*METHODS[_likeness_method(corpus)[0]].anywhere, POINTS_BESIDE_WINDOWS)
 
 
 def _likeness_method(corpus: Corpus) -> tuple[str, list[str]]:
@@ -48,8 +60,7 @@ def _likeness_method(corpus: Corpus) -> tuple[str, list[str]]:
 def method_named(corpus: Corpus, name: str) -> Method:
     """A line of the table or else, for an optional family on the grid that has none, that family alone."""
     if name == "combined":
-        likeness = METHODS[_likeness_method(corpus)[0]]
-        return replace(METHODS[name], anywhere=likeness.anywhere + METHODS[name].anywhere)
+        return replace(METHODS[name], anywhere=_combined_terms(corpus))
     if name in METHODS:
         return METHODS[name]
     if name in OPTIONAL_FAMILIES and isinstance(family := corpus.family(name), GridFamily):
@@ -64,7 +75,7 @@ def choose_method(corpus: Corpus, options: SearchOptions) -> Choice:
         name = options.method.strip().lower()
     elif options.same:
         name = "points"
-    elif options.candidates or (options.weights and "points" not in parse_weights(options.weights)):
+    elif options.candidates or (options.weights and COMBINED_LABELS.isdisjoint(parse_weights(options.weights))):
         name, notes = _likeness_method(corpus)  # they were chosen for its terms
     else:
         name, notes = default_method(corpus, options.matches_anywhere)

@@ -42,6 +42,7 @@ class Method:
 
 
 _HISTOGRAM_WINDOWS = (Term("color", "color", "blocks", 0.65), Term("texture", "texture", "blocks", 0.35))
+POINTS_BESIDE_WINDOWS = Term("points", "points", "whole", 3)
 
 METHODS = {
     "regions": Method(
@@ -100,10 +101,14 @@ METHODS = {
         anywhere=(Term("points", "points", "whole", 1),),
         anywhere_matcher="points",
     ),
-    # The terms of the best method for things that are alike come first; which that is depends on the index.
+    # An index without points leaves that term out. One without objects has the terms of its windows, then points.
     "combined": Method(
         "The very same thing first, then things like it.",
-        anywhere=(Term("points", "points", "whole", 3),),
+        anywhere=(
+            Term("objects", "objects", "whole", 1),
+            Term("histograms", "color", "blocks", 3),
+            Term("points", "points", "whole", 4),
+        ),
         anywhere_matcher="combined",
     ),
 }

@@ -19,7 +19,9 @@ from regionseek.store.segment import Segment
 from regionseek.threads import run_all
 from regionseek.warmup import compiling_pays
 
-NOMINATING_IMAGES = 4096
+SCANNED_ANYWAY = 64  # allowed images of a segment; so few are not worth a sweep over all
+NOMINEES_A_HIT = 2
+MOST_DROPPED = 512
 MOST_NOMINEES = 256
 REGIONS_A_NOMINEE = 4  # an image's regions overlap, so several of them are nominated together
 SWEEP_IMAGES = 4096
@@ -71,22 +73,15 @@ class RegionRanking:
         self._scan({view: np.flatnonzero(view.allowed) for view in views})
 
     def scan_candidates(self, views: Sequence[SegmentView], count: int) -> None:
-        self._scan({view: self._nominate(view, count, view.segment.rows) for view in views})
+        self._nominate(views, count)
+        self._scan(self.nominated)
 
     def search(self, views: Sequence[SegmentView]) -> None:
         """Nominate for a first limit, bound every region, and measure those that could still be within it."""
-        regions = sum(int(view.segment.ragged_starts(self._family)[-1]) for view in views)
-        large = compiling_pays(regions * self._family.row.itemsize)
-        buffers = {view: view.segment.mapped_buffer(f"{self._family.name}.codes") for view in views if large}
-        coded = {
-            view: codes.read(buffer, dimensions_of(self._family))
-            for view, buffer in buffers.items()
-            if buffer is not None
-        }
+        if self._count < sum(view.count for view in views):
+            self._limit_by_nominees(views)
+        coded = self._codes_worth_sweeping(views)
         self.scan_all([view for view in views if view not in coded])
-        if not coded:
-            return
-        self._limit_by_nominees(max(coded, key=lambda view: view.count))
         with self._stats.timing("bound"):
             sweeps = []
             for view, its_codes in coded.items():
@@ -95,29 +90,46 @@ class RegionRanking:
                 sweeps += [partial(sweep, first) for first in range(0, view.segment.rows, SWEEP_IMAGES)]
             run_all(sweeps, self._parallel)
 
-    def _limit_by_nominees(self, view: SegmentView) -> None:
-        """They are not kept, since the sweep meets them again."""
-        if self._count <= MOST_NOMINEES:
-            rows = self._nominate(view, self._count, NOMINATING_IMAGES)
-            if len(rows) >= self._count:
-                squared = nearest_squared(view.segment, self._family, rows, self._query)
-                self._limit = min(self._limit, int(np.sort(squared)[self._count - 1]))
+    def _codes_worth_sweeping(self, views: Sequence[SegmentView]) -> dict[SegmentView, codes.Codes]:
+        views = [view for view in views if view.count > SCANNED_ANYWAY]
+        regions = sum(int(view.segment.ragged_starts(self._family)[-1]) for view in views)
+        if not compiling_pays(regions * self._family.row.itemsize):
+            return {}
+        buffers = {view: view.segment.mapped_buffer(f"{self._family.name}.codes") for view in views}
+        dimensions = dimensions_of(self._family)
+        return {view: codes.read(buffer, dimensions) for view, buffer in buffers.items() if buffer is not None}
 
-    def _nominate(self, view: SegmentView, count: int, first_images: int) -> np.ndarray:
-        """Up to `count` rows, among the first images, that have the regions which FAISS puts nearest."""
+    def _limit_by_nominees(self, views: Sequence[SegmentView]) -> None:
+        """They are not kept, since the sweep meets them again."""
+        self._nominate(views, min(NOMINEES_A_HIT * self._count, MOST_NOMINEES))
+        with self._stats.timing("score"):
+            parts = [
+                nearest_squared(view.segment, self._family, rows, self._query) for view, rows in self.nominated.items()
+            ]
+        squared = np.sort(np.concatenate(parts))
+        if len(squared) >= self._count:
+            self._limit = min(self._limit, int(squared[self._count - 1]))
+
+    def _nominate(self, views: Sequence[SegmentView], count: int) -> None:
         with self._stats.timing("nominate"):
-            segment, role = view.segment, f"{self._family.name}.signs.faiss"
-            starts = segment.ragged_starts(self._family)[: first_images + 1]
-            allowed = np.repeat(view.allowed[:first_images], np.diff(starts))
-            try:
-                regions = signs.nearest(segment.derived_buffer(role), self._query, count * REGIONS_A_NOMINEE, allowed)
-            except RuntimeError:
-                segment.distrust(role)
-                regions = signs.nearest(segment.derived_buffer(role), self._query, count * REGIONS_A_NOMINEE, allowed)
-            rows = np.array(list(dict.fromkeys((starts.searchsorted(regions, "right") - 1).tolist()))[:count], np.int64)
-        self._stats.nominated += len(rows)
-        self.nominated[view] = rows
-        return rows
+            by_view = run_all([partial(self._nominees, view, count) for view in views], self._parallel)
+        self.nominated = dict(zip(views, by_view, strict=True))
+        self._stats.nominated += sum(map(len, by_view))
+
+    def _nominees(self, view: SegmentView, count: int) -> np.ndarray:
+        """Up to `count` allowed rows, which have the regions that FAISS puts nearest."""
+        segment, role = view.segment, f"{self._family.name}.signs.faiss"
+        starts, left_out = segment.ragged_starts(self._family), segment.rows - view.count
+        # A mask of all regions costs more than the scan, so a few images are instead dropped afterwards.
+        allowed = np.repeat(view.allowed, np.diff(starts)) if left_out > MOST_DROPPED else None
+        wanted = REGIONS_A_NOMINEE * (count + (left_out if allowed is None else 0))
+        try:
+            regions = signs.nearest(segment.derived_buffer(role), self._query, wanted, allowed)
+        except RuntimeError:
+            segment.distrust(role)
+            regions = signs.nearest(segment.derived_buffer(role), self._query, wanted, allowed)
+        rows = starts.searchsorted(regions, "right") - 1
+        return np.array(list(dict.fromkeys(rows[view.allowed[rows]].tolist()))[:count], np.int64)
 
     def _sweep(
         self, view: SegmentView, tiles: np.ndarray, weights: codes.CodeWeights, stored: InPlace, first: int

@@ -117,7 +117,7 @@ DERIVED = [
     *(_sketch_line(scope, squared) for scope in SLOT_COUNT for squared in (False, True)),
     *map(_nominator_line, LAYOUTS),
     Derived("inverted.faiss", named("points"), "1", _write_inverted_index),
-    Derived("signs.faiss", holds_regions, "1", _write_region_signs),
+    Derived("signs.faiss", holds_regions, "2", _write_region_signs),
     Derived("codes", holds_regions, "1", _write_region_codes),
 ]
 

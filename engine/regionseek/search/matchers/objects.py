@@ -1,15 +1,25 @@
 """Things of the same kind: the regions of the family `objects`."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from regionseek import models
-from regionseek.catalog.corpus import Corpus
+from regionseek.catalog.corpus import Corpus, SegmentView
+from regionseek.features.family import VECTOR_FIELD
 from regionseek.features.objects.parts import QUERY_CONTEXT, context_box, part_vector
 from regionseek.features.objects.regions import subject
-from regionseek.search.matchers.regions import RegionMatcher
+from regionseek.search.hits import Stats
+from regionseek.search.matchers.base import Match, PairMatch, Query, Wanted
+from regionseek.search.matchers.regions import Expansion, RegionMatcher, RegionQuery
 from regionseek.search.methods import Term
 from regionseek.search.options import SearchOptions
 from regionseek.search.query_image import QueryImage
+from regionseek.search.region_ranking import squared_distances
+
+SEEDS = 10
+SEED_WEIGHT = 1.2
+SEED_POWER = 3  # of its cosine, so that a query with no good hit hardly moves
 
 
 class ObjectMatcher(RegionMatcher):
@@ -22,3 +32,48 @@ class ObjectMatcher(RegionMatcher):
             return subject(models.run(self._spec, image.picture().pixels))
         context = context_box(image.box, image.size, QUERY_CONTEXT)
         return part_vector(models.run(self._spec, image.part(context).pixels), image.box, context)
+
+
+class ExpandingMatcher(ObjectMatcher):
+    """Searches again with the query moved towards its first hits (Chum et al., 2007; Radenović et al., 2019).
+
+    That finds more of a kind, but a distance then depends on the other images, so `objects` itself does without.
+    """
+
+    def expanded(self, query: Query[RegionQuery], stats: Stats, parallel: bool) -> Query[RegionQuery]:
+        """A query with examples is left as it is: the user has said where to move it."""
+        if query.liked or query.unliked:
+            return query
+        vector, own = query.first.vector, Stats(seconds=stats.seconds)
+        seeds = super().rank(query, self.corpus.views, Wanted(SEEDS), own, parallel)
+        rows = [seed.view.segment.ragged(self.family, [seed.row]).rows[VECTOR_FIELD] for seed in seeds]
+        # Sorted, so that neither ties nor rounding depend on how the index is laid out.
+        nearest = sorted(tuple(one[squared_distances(one, vector).argmin()].tolist()) for one in rows)
+        regions = np.reshape(nearest, (-1, len(vector))) / self.family.scale
+        cosines = regions @ vector / self.family.scale
+        best = np.argsort(-cosines, kind="stable")[:SEEDS]
+        pull = SEED_WEIGHT * cosines[best].clip(0) ** SEED_POWER @ regions[best]
+        moved = self.as_stored(vector / self.family.scale + pull)
+        reach = max((seed.distance for seed in seeds), default=0)
+        return Query(query.first._replace(vector=moved, expansion=Expansion(vector, seeds, reach)))
+
+    def rank(
+        self, query: Query[RegionQuery], views: Sequence[SegmentView], wanted: Wanted, stats: Stats, parallel: bool
+    ) -> list[Match]:
+        """The first hits keep their own distance if it is less, so that an image still matches itself at 0."""
+        matches = super().rank(query, views, wanted, stats, parallel)
+        if query.first.expansion is None:
+            return matches
+        view_of = {view.segment: view for view in views}
+        for seed in query.first.expansion.seeds:
+            if (view := view_of.get(seed.view.segment)) and view.allowed[seed.row]:
+                matches.append(seed._replace(view=view))
+        furthest_first = sorted(matches, key=lambda match: -match.distance)
+        return list({(match.view, match.row): match for match in furthest_first}.values())
+
+    def compare(self, description: RegionQuery, other: QueryImage) -> PairMatch:
+        pair = super().compare(description, other)
+        if description.expansion is None:
+            return pair
+        direct = super().compare(RegionQuery(description.expansion.original), other)
+        return direct if direct.distance <= min(pair.distance, description.expansion.reach) else pair

@@ -24,9 +24,18 @@ from regionseek.search.region_ranking import NEVER, SCAN_IMAGES, RegionRanking, 
 OVERLAP_POWER = 4  # a box with no pixels is a blend of stored regions, in which those that fit it best count most
 
 
+class Expansion(NamedTuple):
+    """What a query was, before it moved towards its first hits."""
+
+    original: np.ndarray
+    seeds: list[Match]
+    reach: float  # the distance of the last of them
+
+
 class RegionQuery(NamedTuple):
     vector: np.ndarray  # int8, as stored vectors are
     remark: str | None = None
+    expansion: Expansion | None = None
 
 
 class RegionMatcher(Matcher[RegionQuery]):
