@@ -4,6 +4,7 @@ import os
 import resource
 import signal
 import sys
+from unittest import mock
 
 import cv2
 import numpy as np
@@ -68,9 +69,14 @@ def test_a_file_whose_worker_was_killed_is_tried_again(index, photos, monkeypatc
     assert index.ingest().added == 1
 
 
-def test_a_worker_that_cannot_load_its_model_blames_no_file(index, photos, monkeypatch):
+@pytest.mark.parametrize("error", [OSError("cannot load libllvmlite.so"), ImportError("failed to map segment")])
+def test_a_worker_that_cannot_load_a_library_blames_no_file(index, photos, monkeypatch, error):
+    def failing(jobs, settings):
+        with mock.patch.object(worker, "describe", side_effect=error):
+            return worker.run_task(jobs, settings)
+
     save_scene(photos / "new.jpg", 50)
-    monkeypatch.setattr(executor, "run_task", lambda jobs, settings: bytearray(2**60))
+    monkeypatch.setattr(executor, "run_task", failing)
     with pytest.raises(RegionseekError, match="free some memory"):
         index.ingest(workers=1)
     assert (index.status().failed, index.status().images) == (0, 12)

@@ -7,8 +7,8 @@ from typing import Any
 
 from regionseek import sources
 from regionseek.errors import MissingExtra, RegionseekError
-from regionseek.ingest.executor import WORKER_MEMORY, WorkerLost, out_of_memory
-from regionseek.ingest.worker import Failed, Job, Outcome, Settings, run_task
+from regionseek.ingest.executor import WORKER_MEMORY, WorkerLost
+from regionseek.ingest.worker import Failed, Job, Outcome, Settings, cannot_load, run_task
 
 CONNECT_SECONDS = 10
 WORKERLESS_SECONDS = 60
@@ -64,7 +64,7 @@ class ClusterExecutor:
         except RegionseekError:
             raise
         except MemoryError as error:
-            raise out_of_memory(error) from error
+            raise cannot_load(error) from error
         except (CancelledError, OSError) as error:
             raise self._scheduler_lost() from error
         except Exception as error:

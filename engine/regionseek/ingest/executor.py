@@ -13,7 +13,7 @@ import loky
 import psutil
 
 from regionseek.errors import RegionseekError
-from regionseek.ingest.worker import Failed, Job, Outcome, Settings, run_task
+from regionseek.ingest.worker import Failed, Job, Outcome, Settings, cannot_load, run_task
 from regionseek.threads import core_count
 
 WORKER_MEMORY = 2**30
@@ -22,12 +22,6 @@ SINGLE_THREADED = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VEC
 
 class WorkerLost(Exception):
     """A task ended with its worker."""
-
-
-def out_of_memory(error: BaseException) -> RegionseekError:
-    return RegionseekError(
-        f"a worker cannot load what it needs ({error!r}); what was done is saved, so free some memory and ingest again"
-    )
 
 
 class Executor(Protocol):
@@ -94,7 +88,7 @@ class LocalExecutor:
         except BrokenExecutor as error:
             raise WorkerLost from error
         except (MemoryError, ImportError) as error:  # a library that cannot be mapped fails to import
-            raise out_of_memory(error) from error
+            raise cannot_load(error) from error
 
     def blame(self, job: Job, failure: Failed) -> Failed:
         return failure

@@ -174,10 +174,16 @@ def _described(data: bytes, wanted: list[Feature], settings: Settings) -> Outcom
         # The pixels are sound by now, and OpenCV reports a failed allocation in several ways.
         return RunAlone() if settings.max_memory else Failed(f"cannot describe it: {str(error).strip()}", RETRY_ALWAYS)
     except OSError as error:
-        if error.errno != errno.ENOMEM:  # not the file's fault, then
-            raise
+        if error.errno != errno.ENOMEM:  # not the file's fault, then: a library could not be mapped, say
+            raise cannot_load(error) from error
         return _short_of_memory(settings)
     return Described(content_id(data), picture.width, picture.height, picture.format, picture.taken, vectors)
+
+
+def cannot_load(error: BaseException) -> RegionseekError:
+    return RegionseekError(
+        f"a worker cannot load what it needs ({error!r}); what was done is saved, so free some memory and ingest again"
+    )
 
 
 def _short_of_memory(settings: Settings) -> RunAlone | Failed:
