@@ -149,6 +149,13 @@ def test_leaks_between_two_indexes_from_the_command(tmp_path, cli):
     assert sheet.count("<polygon") == 1
 
 
+def test_a_poster_is_a_version_of_a_clip_by_its_first_frame_only(tmp_path):
+    photo("cat").save(tmp_path / "clip.tif", save_all=True, append_images=[photo("rocket")])
+    photo("cat").save(tmp_path / "poster.jpg")
+    (group,) = relations_in(tmp_path)
+    assert group["poster.jpg"].relation == "first frame only"
+
+
 def test_an_index_without_points_says_what_to_run(index):
     with pytest.raises(RegionseekError, match="regionseek ingest --points"):
         index.duplicates(similar=True)

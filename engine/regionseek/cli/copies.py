@@ -69,6 +69,6 @@ def _summary(found: "Duplicates") -> str:
     if not further:
         return "No similar images" if found.similar else "No copies"
     if found.similar:
-        return f"{count(len(found.groups), 'group')} of similar images to review, not to delete from unseen,"
+        return f"{count(len(found.groups), 'group')} of similar images (to review; not safe to delete)"
     copies = count(len(further), "further copy", "further copies")
     return f"{count(len(found.groups), 'group')} with {copies} ({byte_size(sum(member.bytes for member in further))})"

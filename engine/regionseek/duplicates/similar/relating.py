@@ -17,6 +17,7 @@ from regionseek.duplicates.similar.overlay import SIDE, Overlay, overlay
 from regionseek.duplicates.similar.placing import placings
 from regionseek.duplicates.similar.polygons import SQUARE, area, common_part, moved
 from regionseek.features.points.rows import Points, unpack
+from regionseek.imaging import count_frames
 from regionseek.imaging.provenance import read_provenance
 
 LEAST_OVERLAP = 0.6  # of the picture that lies more inside the other
@@ -137,7 +138,13 @@ def _judged(first: Shown, member: Shown, fit: _Fit) -> Relation | None:
             inner, fit.outer.pixels(documents.READING_SIDE), fit.to_outer
         ):
             return None
+    if _has_more_frames(first.content) or _has_more_frames(member.content):
+        words.append("first frame only")
     return Relation(", ".join(words) or "nearly the same", overlaid.score, fit.in_member, fit.in_first)
+
+
+def _has_more_frames(content: Content) -> bool:
+    return content.format != "JPEG" and count_frames(load_bytes(content.image)) > 1
 
 
 def _is_burst(first: Shown, member: Shown, words: list[str]) -> bool:
