@@ -152,3 +152,12 @@ def test_a_worker_that_lacks_the_model_says_so_and_marks_no_file(neural_model, c
     with pytest.raises(RegionseekError, match="a worker lacks the model facebook/dinov2-small"):
         index.ingest(cluster=cluster.address, neural_size=126)
     assert (index.status().failed, index.status().images) == (0, 12)
+
+
+def test_points_from_a_cluster_are_those_of_this_machine(cluster, photos, tmp_path):
+    cluster.add_workers(1)
+    remote, local = Index(tmp_path / "remote"), Index(tmp_path / "local")
+    remote.ingest(photos, points=True, cluster=cluster.address)
+    local.ingest(photos, points=True, workers=1)
+    found = list(remote.search(photos, 3, method="points"))
+    assert found == list(local.search(photos, 3, method="points")) and any(hit.matches for hit in found)

@@ -37,6 +37,15 @@ def _batch_parts(batch: int) -> tuple[str, str, str]:
     return f"a{batch // 100}", f"b{batch // 20 % 5}", f"c{batch % 20:02}"
 
 
+def _draw_sources(random: np.random.Generator) -> np.ndarray:
+    return random.choice([number for number in range(len(photos())) if number % 4], BATCH)
+
+
+def source_numbers(batch: int) -> np.ndarray:
+    """Which of `photos()` each image of a batch is made from."""
+    return _draw_sources(np.random.default_rng(batch))
+
+
 def _write_batch(root: Path, batch: int) -> None:
     folder = root.joinpath(*_batch_parts(batch))
     if folder.is_dir() and len(os.listdir(folder)) == BATCH:
@@ -44,8 +53,7 @@ def _write_batch(root: Path, batch: int) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     cv2.setNumThreads(0)
     random = np.random.default_rng(batch)
-    sources = [number for number in range(len(photos())) if number % 4]
-    for position, number in enumerate(random.choice(sources, BATCH)):
+    for position, number in enumerate(_draw_sources(random)):
         photo = _source(number)
         height, width = (random.uniform(0.6, 1, 2) * photo.shape[:2]).astype(int)
         top, left = random.integers(photo.shape[0] - height + 1), random.integers(photo.shape[1] - width + 1)

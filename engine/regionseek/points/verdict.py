@@ -19,17 +19,21 @@ LEAST_EVIDENCE = 3.5
 LEAST_OVERLAP = 0.5
 # What software lays over photos is upright and unslanted in both. A camera hardly sees a thing so twice, and what it
 # sees agrees less well, through glare, folds and depth.
-LEAST_COVERAGE_IF_PASTED, LEAST_COVERAGE = 0.53, 0.3
+LEAST_COVERAGE_IF_PASTED, LEAST_COVERAGE = 0.4, 0.3
+LEAST_ZONE_COVERAGE = 0.3
+BENEFIT_OF_DOUBT = 0.1  # of a cell
 PASTING_ERROR = 0.03
 TINTED_POINTS, TINT_NOISE = 128, 0.03
 
 CELLS = 12  # a side
-REACH_IN_SCALES, LEAST_REACH = 4.0, 0.065
+REACH_IN_SCALES = 4.0
+REACHES = (0.065, 0.14)  # of a side; a patch as large as the image would agree by its border alone
 STRENGTH_OF_A_CELL = 0.8
 ONE_SIDED_DETAIL = 0.3  # an image keeps only its best points, so detail that the other lacks is a weak objection
 _STEPS = (np.arange(CELLS) + 0.5) / CELLS
 _CENTRES = (_STEPS + 1j * _STEPS[:, None]).ravel()
 _CENTRALITY = np.exp(-((np.abs(_CENTRES - (0.5 + 0.5j)) / 0.33) ** 2) / 2)
+_MIDDLE = geometry.inside(_CENTRES, 1 + 1j, margin=0.25)
 
 
 class Verdict(NamedTuple):
@@ -83,9 +87,23 @@ def _sufficient_coverage(query: QueryPoints, image: Points, image_size: complex,
     shared, other_way = _cells_inside(inner, outer), _cells_inside(outer, inner)
     if other_way.sum() > shared.sum():
         inner, outer, shared = outer, inner, other_way
-    least_coverage = LEAST_COVERAGE_IF_PASTED if pasted else LEAST_COVERAGE
-    coverage = _coverage(inner, outer, shared, alignment.strengths)
-    return coverage if shared.mean() >= LEAST_OVERLAP and coverage >= least_coverage else None
+    if shared.mean() < LEAST_OVERLAP:
+        return None
+    vouched, objected = _cell_votes(inner, outer, alignment.strengths)
+
+    def coverage(weights: np.ndarray) -> float:
+        """Of the cells that have detail, the share that agrees. Where next to none have, nothing disagrees."""
+        return float(
+            (weights * shared @ vouched + BENEFIT_OF_DOUBT)
+            / (weights * shared @ (vouched + objected) + BENEFIT_OF_DOUBT)
+        )
+
+    overall = coverage(_CENTRALITY)
+    if not pasted:
+        return overall if overall >= LEAST_COVERAGE else None
+    # A border agrees everywhere but in the middle, and a watermark only there.
+    everywhere = min(coverage(_MIDDLE), coverage(~_MIDDLE)) >= LEAST_ZONE_COVERAGE
+    return overall if overall >= LEAST_COVERAGE_IF_PASTED and everywhere else None
 
 
 def _is_pasted(transform: np.ndarray, places: np.ndarray) -> bool:
@@ -98,8 +116,8 @@ def _cells_inside(side: _Side, other: _Side) -> np.ndarray:
     return geometry.inside(geometry.moved(side.to_other, centres), other.size)
 
 
-def _coverage(inner: _Side, outer: _Side, shared: np.ndarray, strengths: np.ndarray) -> float:
-    """Of the shared cells of the inner image that have detail, the share that agreeing points vouch for."""
+def _cell_votes(inner: _Side, outer: _Side, strengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each cell of the inner image, up to 1: how far agreeing points vouch for it, and other points object."""
 
     def in_unit_square(places: np.ndarray) -> np.ndarray:
         return places.real / inner.size.real + 1j * places.imag / inner.size.imag
@@ -111,10 +129,8 @@ def _coverage(inner: _Side, outer: _Side, shared: np.ndarray, strengths: np.ndar
 
     # A point vouches for its patch. Where few agree each reaches further, so that only their spread counts.
     scales = np.abs(inner.agreeing.frame) / np.sqrt(inner.size.real * inner.size.imag)
-    reach = np.maximum(REACH_IN_SCALES * scales, max(LEAST_REACH, 0.5 / np.sqrt(len(strengths))))
+    reach = np.clip(REACH_IN_SCALES * scales, *(max(reach, 0.5 / np.sqrt(len(strengths))) for reach in REACHES))
     reached = np.abs(_CENTRES[:, None] - in_unit_square(inner.agreeing.place)) < reach
     vouched = np.minimum(reached @ strengths / STRENGTH_OF_A_CELL, 1)
     here, there = occupied(inner.places), occupied(geometry.moved(outer.to_other, outer.places))
-    objection = (1 - vouched) * np.where(here & there, 1, ONE_SIDED_DETAIL * (here | there))
-    weights = _CENTRALITY * shared
-    return float(weights @ vouched / (weights @ (vouched + objection) + 1e-9))
+    return vouched, (1 - vouched) * np.where(here & there, 1, ONE_SIDED_DETAIL * (here | there))
