@@ -59,7 +59,7 @@ def strict_copies(work: Path, sizes: list[int], size: int = 100_000) -> Iterator
     yield memory_row("that", peak, MEMORY)
 
 
-def _points_index(work: Path, size: int) -> Index:
+def points_index(work: Path, size: int) -> Index:
     """Made on first use, and kept for later runs."""
     index = Index(work / "points.index") if size == 100_000 else Index(work / f"{size}-points.index")
     if not index.path.exists() or index.status().images != size:
@@ -77,7 +77,7 @@ def _tenth(work: Path, size: int, place: Path) -> Path:
 def similar_images(work: Path, sizes: list[int], size: int = 100_000) -> Iterator[Row]:
     """Nearly the worst case: the collection is made of crops of 3,000 photos, so every image has versions."""
     with scratch(work) as place:
-        taken, peak, group_of = _timed(linked_copy(_points_index(work, size).path, Path(place, "index")), "--similar")
+        taken, peak, group_of = _timed(linked_copy(points_index(work, size).path, Path(place, "index")), "--similar")
         tenth = _timed(_tenth(work, size, Path(place)), "--similar")[0]
     what, groups = f"`duplicates --similar`, {size:,} images", len(set(group_of.values()))
     yield under(what, [taken], 300)._replace(result=f"{len(group_of):,} of them in {groups:,} groups")

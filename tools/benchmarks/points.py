@@ -9,15 +9,14 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.collection import BATCH, collection, photos, query_photos, source_numbers
+from benchmarks.copies import points_index
 from benchmarks.ingesting import ingest_seconds
 from benchmarks.measuring import (
     CORES,
     Row,
     at_most,
-    built_index,
     duration,
     faster,
-    linked_copy,
     run,
     seconds,
     spread,
@@ -34,15 +33,6 @@ from regionseek.search.searcher import Searcher
 LARGE, SMALL, BASELINE_IMAGES = 100_000, 10_000, 2_000
 TIMED_QUERIES, RECALL_QUERIES, EXHAUSTIVE_QUERIES = 20, 60, 2
 EDITS = ("cut to a third", "cut to half a side", "turned by any angle", "grey, cut and mirrored")
-
-
-def _large_index(work: Path) -> Index:
-    index = Index(work / "points.index")
-    if not index.path.exists():
-        linked_copy(built_index(work, LARGE).path, index.path)
-    index.ingest(points=True)
-    index.rebuild()
-    return index
 
 
 def _batches(work: Path, size: int) -> list[Path]:
@@ -72,7 +62,7 @@ def points_ingest(work: Path, sizes: list[int]) -> Iterator[Row]:
     baseline = (time.process_time() - started) / len(greys)
     what = "time that `--points` adds, an image and core, against OpenCV's SIFT alone"
     yield at_most(what, [float(np.median(added)) * CORES / BATCH], [baseline], 1)
-    size = sum(path.stat().st_size for path in _large_index(work).path.glob("*/*.points.*")) / LARGE
+    size = sum(path.stat().st_size for path in points_index(work, LARGE).path.glob("*/*.points.*")) / LARGE
     yield Row("disk an image that points add", f"{size / 1000:.1f} KB", "", "", "at most 21 KB", size <= 21_000)
 
 
@@ -84,7 +74,7 @@ def _warm_times(index: Index, queries: list[Path], **options: object) -> list[fl
 
 def points_search(work: Path, sizes: list[int]) -> Iterator[Row]:
     """Half of the queries have some thirty matches, and half have none."""
-    index, half = _large_index(work), TIMED_QUERIES // 2
+    index, half = points_index(work, LARGE), TIMED_QUERIES // 2
     queries = [*_edited_sources(work, half).values(), *query_photos()[:half]]
     ours = _warm_times(index, queries, same=True)
     yield under(f"`--same`, warm, from the file, {LARGE:,} images", ours, 0.25)
@@ -122,7 +112,7 @@ def points_precision(work: Path, sizes: list[int]) -> Iterator[Row]:
 
 def points_recall(work: Path, sizes: list[int]) -> Iterator[Row]:
     """A check depends on its two images alone, so checking the likely ones shows what --exhaustive finds of them."""
-    index = _large_index(work)
+    index = points_index(work, LARGE)
     paths = np.array([path for batch in _batches(work, LARGE) for path in sorted(batch.iterdir())])
     sources = np.concatenate([source_numbers(batch) for batch in range(LARGE // BATCH)])
     searcher, found = Searcher(index._snapshots(), SearchOptions(same=True)), []
@@ -140,7 +130,7 @@ def points_recall(work: Path, sizes: list[int]) -> Iterator[Row]:
 
 
 def points_exhaustive(work: Path, sizes: list[int]) -> Iterator[Row]:
-    index, queries = _large_index(work), list(_edited_sources(work, EXHAUSTIVE_QUERIES).values())
+    index, queries = points_index(work, LARGE), list(_edited_sources(work, EXHAUSTIVE_QUERIES).values())
     default, every = (
         {(hit.query, hit.path) for hit in index.search(queries, None, same=True, exhaustive=exhaustive)}
         for exhaustive in (False, True)

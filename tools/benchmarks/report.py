@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks import copies, extras, ingesting, objects, searching
+from benchmarks import copies, extras, ingesting, objects, points, searching
 from benchmarks.collection import DATA, REPOSITORY
 from benchmarks.measuring import CORES, Row
 
@@ -31,6 +31,13 @@ TABLES = {
     ),
     "Commands in a new process": (searching.new_process, searching.other_commands),
     "Copies": (copies.strict_copies, copies.similar_images, copies.similar_frames),
+    "Points": (
+        points.points_ingest,
+        points.points_search,
+        points.points_precision,
+        points.points_recall,
+        points.points_exhaustive,
+    ),
     "Objects": (objects.objects_search,),
     "Extras": (extras.neural_ingest, extras.neural_search, extras.server, extras.cluster),
 }
