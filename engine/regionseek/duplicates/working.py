@@ -36,7 +36,7 @@ class Work:
         if self._failure:
             raise _Stopped
         with self._changed:
-            self._done += int(steps)
+            self._done += steps
             if self._progress:
                 self._progress(self._done, self._total)
 

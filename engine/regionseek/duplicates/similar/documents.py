@@ -35,7 +35,7 @@ def is_document(inner: np.ndarray, overlaid: Overlay) -> bool:
     extreme = np.minimum(lightest - grey, grey - darkest) <= contrast // 10
     common = cv2.resize(overlaid.agreeing.astype(np.uint8), grey.shape[::-1], interpolation=cv2.INTER_NEAREST)
     at_edges = (contrast > 3 * PLAIN) & (common > 0)
-    return np.count_nonzero(extreme & at_edges) >= LEAST_PAPER_OR_INK * np.count_nonzero(at_edges)
+    return bool(np.count_nonzero(extreme & at_edges) >= LEAST_PAPER_OR_INK * np.count_nonzero(at_edges))
 
 
 def reads_the_same(inner: np.ndarray, outer: np.ndarray, transform: np.ndarray) -> bool:

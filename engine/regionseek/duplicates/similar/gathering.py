@@ -50,7 +50,7 @@ def find_similar(contents: Contents, copies: Duplicates, work: Work) -> Duplicat
     asks = stand_in == np.arange(count)
     for crowd in connected(alike, np.empty(0, int)):
         asks[crowd[ASKERS_OF_A_LAYOUT:]] = False
-    work.advance(count - np.count_nonzero(asks))
+    work.advance(count - int(np.count_nonzero(asks)))
 
     def nominate(ranks: np.ndarray) -> np.ndarray:
         nominations = stored.nominate(ranks)
