@@ -13,11 +13,11 @@ from quality_report.markdown import compose, table
 from quality_report.photo_sets import NEURAL, indexed
 from regionseek import Hit, Index
 from regionseek.boxes import Box
-from regionseek.search.methods import METHODS
 
 SETS = ("logos", "groceries", "scenes")
 TOP = 10
 LEAST_IOU = 0.5
+SMALL_SIDE = 96
 
 
 class PartQuery(NamedTuple):
@@ -38,6 +38,11 @@ class Score(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.mean_average_precision:.2f}" + ("" if self.boxes is None else f" / {self.boxes:.2f}")
+
+
+class Scores(NamedTuple):
+    all_things: Score | None
+    small_things: Score | None
 
 
 def _rows(path: Path) -> list[PartQuery]:
@@ -83,40 +88,65 @@ def boxes_on_target(hits: list[Hit], query: PartQuery, parts: PartSet) -> list[b
     return [bool(hit.box) and any(overlap(hit.box, box) >= LEAST_IOU for box in boxes) for hit, boxes in known if boxes]
 
 
-def score(index: Index, parts: PartSet, method: str | None = None) -> Score:
+def small_things(parts: PartSet, label: str) -> tuple[PartSet, set[str]]:
+    """The truth about the images in which the label's things are all small, and the label's other images."""
+    small = {
+        path: boxes
+        for path, boxes in parts.truth[label].items()
+        if boxes and all(max(box[2:]) < SMALL_SIDE for box in boxes)
+    }
+    return parts._replace(truth={label: small}), parts.truth[label].keys() - small.keys()
+
+
+def _score(judged: list[tuple[list[Hit], PartQuery, PartSet]]) -> Score | None:
+    precisions = [average_precision([hit.path for hit in hits], query, parts) for hits, query, parts in judged]
+    on_target = [fits for hits, query, parts in judged for fits in boxes_on_target(hits[:TOP], query, parts)]
+    return Score(float(np.mean(precisions)), float(np.mean(on_target)) if on_target else None) if judged else None
+
+
+def score(index: Index, parts: PartSet, method: str | None = None, weights: str | None = None) -> Scores:
     images = [(query.path, query.box) for query in parts.queries]
     every = len(list(parts.images.iterdir()))
-    answers = index.search(images, every, method=method, anywhere=True, exclude_self=True).answers
-    precisions, on_target = [], []
+    answers = index.search(images, every, method=method, weights=weights, anywhere=True, exclude_self=True).answers
+    whole, small = [], []
     for query, answer in zip(parts.queries, answers, strict=True):
-        precisions.append(average_precision([hit.path for hit in answer.hits], query, parts))
-        on_target += boxes_on_target(answer.hits[:TOP], query, parts)
-    return Score(float(np.mean(precisions)), float(np.mean(on_target)) if on_target else None)
+        whole.append((answer.hits, query, parts))
+        truth, left_out = small_things(parts, query.label)
+        if truth.truth[query.label].keys() - {str(query.path)}:
+            small.append(([hit for hit in answer.hits if hit.path not in left_out], query, truth))
+    return Scores(_score(whole), _score(small))
 
 
 def section(work: Path) -> str:
     runs = [
-        ("nothing", "`regions`, the default", False, "regions"),
-        ("`--points`", "`points`", False, "points"),
-        ("`--points`", "`combined`, the default", False, None),
+        ("nothing", "`regions`, the default", False, "regions", None),
+        ("`--points`", "`points`", False, "points", None),
+        ("`--points`", "`combined`, the default", False, None, None),
     ]
     if NEURAL:
-        runs += [("`--neural`", f"`{name}`", True, name) for name in ("neural", "objects") if name in METHODS]
-        runs += [("`--neural --points`", "`combined`, the default", True, None)]
-    rows = [
-        [switches, title, *(score(part_index(work, name, neural), part_set(name), method) for name in SETS)]
-        for switches, title, neural, method in runs
-    ]
+        runs += [
+            ("`--neural`", "`neural`", True, "neural", None),
+            ("`--neural`", "`objects`", True, "objects", None),
+            ("`--neural`", "`combined`, the default", True, None, "points=0"),
+            ("`--neural --points`", "`combined`, the default", True, None, None),
+        ]
+    rows = []
+    for switches, title, neural, method, weights in runs:
+        scores = [score(part_index(work, name, neural), part_set(name), method, weights) for name in SETS]
+        small = [one.small_things for one in scores if one.small_things]
+        rows.append([switches, title, *(one.all_things for one in scores), *small])
     logos, groceries, scenes = (len(part_set(name).queries) for name in SETS)
     return compose(
         "## Finding a part in other photos",
         f"""Each cell is mAP / boxes. The latter is, of the right hits in a top {TOP} that have true boxes, the share
         whose box overlaps one with an IoU of {LEAST_IOU} or more. The query's own photo is left out. The sets are
-        subsets saved again as JPEG, so the figures do not compare with published ones.""",
-        table(["ingested with", "method", *SETS], rows),
+        subsets saved again as JPEG, so the figures do not compare with published ones. The last two columns are of
+        things under {SMALL_SIDE} pixels a side: images that hold a larger one are left out of the ranking.""",
+        table(["ingested with", "method", *SETS, "small logos", "small in scenes"], rows),
         f"""**logos**: {logos} boxes in photos from FlickrLogos-27, by Yannis Kalantidis, Lluis Garcia Pueyo, Michele
         Trevisiol, Roelof van Zwol and Yannis Avrithis. **groceries**: {groceries} catalogue shots of cartons, many
         nearly alike, against shop photos, by Marcus Klasson, Cheng Zhang and Hedvig Kjellström. **scenes**: {scenes}
         boxes on kinds of thing in rooms and streets of ADE20K, by Bolei Zhou and colleagues. The settings of the
-        points were chosen on these three.""",
+        points and objects were chosen on these three, and the objects' whitening was fitted, without labels, on half
+        of scenes and on Flickr8k.""",
     )

@@ -61,7 +61,7 @@ class CombinedMatcher(Matcher[Descriptions]):
         by_objects = "objects" in self._weights
         self.likeness: Matcher = (ExpandingMatcher if by_objects else WindowMatcher)(corpus, alike, options)
         self.histograms = WindowMatcher(corpus, METHODS["regions"].anywhere, options) if by_objects else None
-        self.points = PointMatcher(corpus, terms[-1:], options) if "points" in self._weights else None
+        self.points = PointMatcher(corpus, terms[-1:], options) if self._weights.get("points") else None
         self._scale = BESIDE_OBJECTS if by_objects else BESIDE_WINDOWS
 
     def describe(self, image: QueryImage) -> Descriptions:

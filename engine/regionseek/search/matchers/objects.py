@@ -1,14 +1,14 @@
 """Things of the same kind: the regions of the family `objects`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from regionseek import models
 from regionseek.catalog.corpus import Corpus, SegmentView
 from regionseek.features.family import VECTOR_FIELD
-from regionseek.features.objects.parts import QUERY_CONTEXT, context_box, part_vector
-from regionseek.features.objects.regions import subject
+from regionseek.features.objects.parts import QUERY_CONTEXT, STAGE_SIDE, context_box, part_vector, staged, thing_vector
 from regionseek.search.hits import Stats
 from regionseek.search.matchers.base import Match, PairMatch, Query, Wanted
 from regionseek.search.matchers.regions import Expansion, RegionMatcher, RegionQuery
@@ -29,7 +29,10 @@ class ObjectMatcher(RegionMatcher):
 
     def vector_of_pixels(self, image: QueryImage) -> np.ndarray:
         if image.box is None:
-            return subject(models.run(self._spec, image.picture().pixels))
+            pixels = image.picture().pixels
+            stage, place = staged(pixels)
+            stage_tokens = models.run(replace(self._spec, size=STAGE_SIDE), stage)
+            return thing_vector(models.run(self._spec, pixels), stage_tokens, place)
         context = context_box(image.box, image.size, QUERY_CONTEXT)
         return part_vector(models.run(self._spec, image.part(context).pixels), image.box, context)
 
