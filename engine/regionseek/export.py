@@ -13,6 +13,7 @@ from regionseek.features.attributes import SELECTION
 from regionseek.features.family import VECTOR_FIELD, Feature, FixedFeature, RaggedFamily, Scope
 from regionseek.features.grid import ALL_BLOCKS
 from regionseek.paths import as_text, raw_if_not_text
+from regionseek.regions import holds_regions
 from regionseek.store.file_table import NO_CONTENT
 from regionseek.store.segment import Segment
 from regionseek.store.snapshot import Snapshot
@@ -79,9 +80,15 @@ class RaggedColumn(NamedTuple):
         return pa.ListArray.from_arrays(starts.astype(np.int32), structs)
 
 
+def _is_signed(feature: Feature) -> bool:
+    return bool(feature.zero) or holds_regions(feature)
+
+
 def _as_exported(feature: Feature, stored: np.ndarray) -> np.ndarray:
     """Signed values become floats: as bytes with an offset, any two would have a cosine near 1."""
-    return np.subtract(stored, feature.zero, dtype=np.float32) / np.float32(feature.scale) if feature.zero else stored
+    if not _is_signed(feature):
+        return stored
+    return np.subtract(stored, feature.zero, dtype=np.float32) / np.float32(feature.scale)
 
 
 def _nested_lists(values: np.ndarray) -> pa.Array:
@@ -113,7 +120,7 @@ def export_schema(snapshot: Snapshot, columns: str | Sequence[str] | None) -> pa
         unknown = ", ".join(name for name in names if name not in types) or "given"
         raise InvalidOption(f"there is no column {unknown}; choose from {', '.join(types)}")
     about = {
-        name: {"version": feature.version, "zero": 0, "scale": 1 if feature.zero else feature.scale}
+        name: {"version": feature.version, "zero": 0, "scale": 1 if _is_signed(feature) else feature.scale}
         for name, feature in snapshot.features.items()
     }
     return pa.schema([(name, types[name]) for name in dict.fromkeys(names or types)], {"families": json.dumps(about)})

@@ -4,12 +4,12 @@ It serves any family of regions: a ragged family whose rows have a `box`, as flo
 shares of the image's sides, and a `vector` of int8 whose size is a multiple of 8.
 """
 
-from regionseek.features.family import VECTOR_FIELD, Family, RaggedFamily
+from regionseek.features.family import VECTOR_FIELD, Feature, RaggedFamily
 
 BOX_FIELD = "box"
 
 
-def holds_regions(family: Family) -> bool:
+def holds_regions(family: Feature) -> bool:
     if not isinstance(family, RaggedFamily) or not {BOX_FIELD, VECTOR_FIELD} <= set(family.row.names or ()):
         return False
     box, vector = family.row[BOX_FIELD], family.row[VECTOR_FIELD]
