@@ -52,9 +52,9 @@ def test_adding_the_family_resumes_and_computes_nothing_else(index, photos, tmp_
     index.ingest()
     before, describe, computed = list(index.search(photos)), worker.describe, []
 
-    def recording(pixels, wanted, detail):
+    def recording(pixels, wanted, *others, **options):
         computed.append([family.name for family in wanted])
-        return describe(pixels, wanted, detail)
+        return describe(pixels, wanted, *others, **options)
 
     def interrupt(done, total):
         if done:

@@ -122,15 +122,13 @@ def test_the_default_traces_a_crop_of_plain_texture_without_points(library):
     assert index.search(crop, 1, anywhere=True)[0].relative_path == "coffee-2.jpg"
 
 
-def test_export_has_boxes_in_pixels_and_signed_vectors(library, tmp_path):
+def test_export_has_boxes_in_pixels_and_unit_vectors(library, tmp_path):
     index = library[1]["neural"]
     index.export(tmp_path / "all.parquet", "path,objects")
     [hit] = index.search(CAT, 1, method="objects")
     [row] = (row for row in pq.read_table(tmp_path / "all.parquet").to_pylist() if row["path"] == hit.path)
     assert list(hit.box) in [region["box"] for region in row["objects"]]
-    assert np.linalg.norm([region["vector"] for region in row["objects"]], axis=1) == pytest.approx(
-        regions.SCALE, rel=0.02
-    )
+    assert np.linalg.norm([region["vector"] for region in row["objects"]], axis=1) == pytest.approx(1, abs=0.02)
 
 
 def test_an_index_of_grid_vectors_keeps_working_and_gains_objects(neural_model, photos, tmp_path, monkeypatch):

@@ -72,11 +72,15 @@ def ingest(
         bool, Option("--points", help="Add keypoints, which find the very same thing.", rich_help_panel=NEURAL)
     ] = False,
     neural: Annotated[
-        bool, Option("--neural", help="Add DINOv2 vectors, now and on later ingests.", rich_help_panel=NEURAL)
+        bool, Option("--neural", help="Add DINOv2 vectors and objects, now and later.", rich_help_panel=NEURAL)
     ] = False,
     neural_size: Annotated[
         int | None,
-        Option(metavar="PIXELS", help="The model's input side; small objects need more.", rich_help_panel=NEURAL),
+        Option(
+            metavar="PIXELS",
+            help="The model's input side; more is slower and fits boxes better.",
+            rich_help_panel=NEURAL,
+        ),
     ] = None,
     model: Annotated[
         str | None,

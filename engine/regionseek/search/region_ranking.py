@@ -21,7 +21,7 @@ from regionseek.warmup import compiling_pays
 
 SCANNED_ANYWAY = 64  # allowed images of a segment; so few are not worth a sweep over all
 NOMINEES_A_HIT = 2
-MOST_DROPPED = 512
+MOST_DROPPED = 4096  # regions
 MOST_NOMINEES = 256
 REGIONS_A_NOMINEE = 4  # an image's regions overlap, so several of them are nominated together
 SWEEP_IMAGES = 4096
@@ -119,10 +119,11 @@ class RegionRanking:
     def _nominees(self, view: SegmentView, count: int) -> np.ndarray:
         """Up to `count` allowed rows, which have the regions that FAISS puts nearest."""
         segment, role = view.segment, f"{self._family.name}.signs.faiss"
-        starts, left_out = segment.ragged_starts(self._family), segment.rows - view.count
+        starts, barred = segment.ragged_starts(self._family), np.flatnonzero(~view.allowed)
+        left_out = int((starts[barred + 1] - starts[barred]).sum())
         # A mask of all regions costs more than the scan, so a few images are instead dropped afterwards.
         allowed = np.repeat(view.allowed, np.diff(starts)) if left_out > MOST_DROPPED else None
-        wanted = REGIONS_A_NOMINEE * (count + (left_out if allowed is None else 0))
+        wanted = REGIONS_A_NOMINEE * count + (left_out if allowed is None else 0)
         try:
             regions = signs.nearest(segment.derived_buffer(role), self._query, wanted, allowed)
         except RuntimeError:
