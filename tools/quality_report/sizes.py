@@ -8,7 +8,7 @@ from quality_report.photo_sets import NEURAL
 from regionseek import Index
 from regionseek.models.dinov2 import DINOV2, PATCH
 
-SIZES = (126, DINOV2.default_size, 336)
+SIZES = (126, DINOV2.default_size, 294)
 
 
 def _index(work: Path, size: int) -> Index:

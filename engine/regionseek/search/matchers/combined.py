@@ -78,7 +78,7 @@ class CombinedMatcher(Matcher[Descriptions]):
     def rank(
         self, query: Query[Descriptions], views: Sequence[SegmentView], wanted: Wanted, stats: Stats, parallel: bool
     ) -> list[Match]:
-        findings = self._findings(query, views, wanted, stats)
+        findings = self._findings(query, views, wanted, stats, parallel)
         ceiling, standing_out = self._standing_out(query, views, stats, parallel)
         likeness = _part(query, attrgetter("likeness"))
         if isinstance(self.likeness, ExpandingMatcher):
@@ -99,11 +99,11 @@ class CombinedMatcher(Matcher[Descriptions]):
         ]
 
     def _findings(
-        self, query: Query[Descriptions], views: Sequence[SegmentView], wanted: Wanted, stats: Stats
+        self, query: Query[Descriptions], views: Sequence[SegmentView], wanted: Wanted, stats: Stats, parallel: bool
     ) -> dict[Place, Finding]:
         if self.points is None:
             return {}
-        search, by_image, _ = self.points.find(_part(query, attrgetter("points")), views, wanted.count, stats)
+        search, by_image, _ = self.points.find(_part(query, attrgetter("points")), views, wanted.count, stats, parallel)
         return {search.locate(image): one for image, one in by_image.items() if one.evidence > self._scale.chance}
 
     def _standing_out(
