@@ -16,8 +16,9 @@ from regionseek.points.verdict import Verdict, check
 from regionseek.store.segment import Segment
 
 INVERTED_INDEX = "points.inverted.faiss"
-ROUND = 24  # images
-BARREN_ROUNDS = 2  # so many in a row with nothing promising end the search
+ROUND = 16  # images
+# So many rounds in a row with nothing promising end the search; fewer where only checked matches will be returned.
+BARREN_ROUNDS, BARREN_ROUNDS_OF_CHECKED = 3, 2
 PROMISING_EVIDENCE = 2.0
 MOST_UNCHECKED = 192  # after so many images, only checked matches keep the search going
 MOST_COPIES = 2048  # neighbours of a point; this bounds the memory of a vote
@@ -80,18 +81,18 @@ class PointSearch:
             list(islice((image for image in self._by_votes(count).tolist() if image not in self.verdicts), count))
         )
 
-    def check_while_promising(self, enough: int) -> None:
+    def check_while_promising(self, enough: int, checked_only: bool) -> None:
         """Until nothing more turns up, or there are `enough` checked matches among many."""
         neighbours = voting.NEIGHBOURS
         while True:
-            matches = self._check_rounds(enough)
+            matches = self._check_rounds(enough, checked_only)
             # So many copies fill the points' lists of neighbours, which may then hide further ones.
             if not neighbours <= matches < enough or neighbours >= MOST_COPIES:
                 return
             neighbours = min(4 * matches, MOST_COPIES)
             self.vote(neighbours)
 
-    def _check_rounds(self, enough: int) -> int:
+    def _check_rounds(self, enough: int, checked_only: bool) -> int:
         order, barren, matches = self._by_votes(), 0, 0
         for start in range(0, len(order), ROUND):
             verdicts = self.check(order[start : start + ROUND].tolist())
@@ -100,7 +101,8 @@ class PointSearch:
             early = start + ROUND < MOST_UNCHECKED
             promising = early and any(verdict.evidence >= PROMISING_EVIDENCE for verdict in verdicts)
             barren = 0 if found or promising else barren + 1
-            if barren >= BARREN_ROUNDS or (matches >= enough and not early):
+            patience = BARREN_ROUNDS_OF_CHECKED if checked_only or matches >= enough else BARREN_ROUNDS
+            if barren >= patience or (matches >= enough and not early):
                 break
         return matches
 

@@ -157,7 +157,7 @@ class PointMatcher(Matcher[PointDescription]):
         if not len(example.points.points):
             return {}
         own = _images_of(example.whole_content, search)
-        self._run(search, partial(search.check_while_promising, enough), stats)
+        self._run(search, partial(search.check_while_promising, enough, self.options.same), stats)
         search.check(own)
         indirect = {} if self.options.same else self._indirect_verdicts(search, enough, stats)
         findings = {
