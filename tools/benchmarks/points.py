@@ -103,7 +103,7 @@ def points_precision(work: Path, sizes: list[int]) -> Iterator[Row]:
     logos = parts.part_set("logos")
     index, pipeline = Index(work / "points-logos.index"), SiftPipeline(sorted(logos.images.iterdir()))
     index.ingest(logos.images, points=True)
-    ours = parts.score(index, logos, "points").mean_average_precision
+    ours = parts.score(index, logos, "points").all_things.mean_average_precision
     theirs = np.mean([parts.average_precision(pipeline.search(q.path, q.box), q, logos) for q in logos.queries])
     yield Row(
         "mAP on logos, against that pipeline", f"{ours:.2f}", f"{theirs:.2f}", "", "no lower", bool(ours >= theirs)
