@@ -21,7 +21,7 @@ from regionseek.warmup import compiling_pays
 
 SCANNED_ANYWAY = 64  # allowed images of a segment; so few are not worth a sweep over all
 NOMINEES_A_HIT = 2
-MOST_DROPPED = 4096  # regions
+MOST_DROPPED = 400  # regions
 MOST_NOMINEES = 256
 REGIONS_A_NOMINEE = 4  # an image's regions overlap, so several of them are nominated together
 SWEEP_IMAGES = 4096
