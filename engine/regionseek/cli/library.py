@@ -78,7 +78,7 @@ def ingest(
         int | None,
         Option(
             metavar="PIXELS",
-            help="The model's input side; more is slower and fits boxes better.",
+            help="The model's input side; more is slower.",
             rich_help_panel=NEURAL,
         ),
     ] = None,
