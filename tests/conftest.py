@@ -12,10 +12,15 @@ REPOSITORY = Path(__file__).resolve().parent.parent
 SHARED_DATA = Path(os.environ.get("REGIONSEEK_DATA", REPOSITORY.parent / "shared" / "data"))
 
 
+def absent(reason):
+    """A contributor may lack the data, a browser or the model; CI may not."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
 @pytest.fixture(scope="session")
 def shared_data():
     if not (SHARED_DATA / "wang").is_dir():
-        pytest.skip("the public photo sets are absent; point REGIONSEEK_DATA at them")
+        absent("the public photo sets are absent; point REGIONSEEK_DATA at them")
     return SHARED_DATA
 
 
@@ -42,9 +47,7 @@ def neural_model():
     try:
         models.prepare(models.DINOV2.spec())
     except RegionseekError as error:
-        if os.environ.get("CI"):
-            raise
-        pytest.skip(str(error))
+        absent(str(error))
 
 
 @pytest.fixture

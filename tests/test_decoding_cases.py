@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from conftest import absent
 from regionseek import Index
 from regionseek.imaging import decode
 from test_decoding_samples import difference
@@ -14,7 +15,7 @@ from test_decoding_samples import difference
 @pytest.fixture
 def cases(shared_data):
     if not (shared_data.parent / "cases").is_dir():
-        pytest.skip("the awkward cases are absent")
+        absent("the awkward cases are absent")
     return shared_data.parent / "cases"
 
 

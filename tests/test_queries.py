@@ -161,3 +161,46 @@ def test_numbas_cache_cannot_stop_a_search(tmp_path, fault):
 @pytest.mark.parametrize("command", [(), ("search",), ("ingest",)])
 def test_help_shows_no_value_after_a_flag(cli, command):
     assert "bool" not in cli(*command, "--help").stdout.lower()
+
+
+def test_a_box_of_an_example_or_of_an_explained_image_counts(index, photos):
+    query, example, box = photos / "04.jpg", photos / "05.jpg", (10, 10, 50, 50)
+    liked = list(index.search(query, like=[(example, box)]))
+    assert liked == list(index.search(query, like=[(example, box)], anywhere=True))
+    assert liked != list(index.search(query, like=[example], anywhere=True))
+    assert index.explain((query, box), example).distance == index.explain(query, example, box=box).distance
+    assert list(index.search((query, "10,10,50,50"))) == list(index.search(query, box=box))
+    hit = index.search(query, box=box)[0]
+    assert hit.box is not None
+    assert index.search((hit, None)).answers[0].box is None
+
+
+def test_slices_of_one_mapped_array_are_different_queries(index, photos, tmp_path):
+    np.save(tmp_path / "all.npy", [np.asarray(Image.open(photos / name)) for name in ("04.jpg", "05.jpg")])
+    mapped = np.load(tmp_path / "all.npy", mmap_mode="r")
+    results = index.search([mapped[0], mapped[1], mapped[1].copy()], np.int64(1), candidates=np.int64(12))
+    assert [hit.relative_path for hit in results] == ["04.jpg", "05.jpg", "05.jpg"]
+    assert results[0].query_id != results[1].query_id == results[2].query_id
+
+
+@pytest.mark.parametrize("options", [{"weights": "color=0,texture=0"}, {"anywhere": True}, {}])
+@pytest.mark.parametrize("images", [40, 300])
+def test_candidates_are_counted_in_images_even_among_plain_pictures(tmp_path, options, images):
+    (folder := tmp_path / "plain").mkdir()
+    for number, colour in enumerate(np.random.default_rng(0).integers(0, 256, (images, 3)).tolist()):
+        Image.new("RGB", (48, 48), tuple(colour)).save(folder / f"{number}.png")
+    index = regionseek.Index(tmp_path / "plain.index")
+    index.ingest(folder, workers=1)
+    assert len(index.search(folder / "0.png", 30, candidates=30, **options)) == 30
+
+
+def test_a_file_in_two_indexes_is_listed_the_same_by_every_search(index, photos, tmp_path):
+    inner = regionseek.Index(tmp_path / "outer.index")
+    save_scene(photos / "b" / "12.jpg", 12)
+    index.ingest(workers=1)
+    inner.ingest(photos / "b", workers=1)
+    both = regionseek.Index([index.path, inner.path])
+    for options in ({}, {"box": (0, 0, 90, 90)}):
+        found = list(both.search(photos / "b" / "12.jpg", 3, **options))
+        assert found == list(both.search(photos / "b" / "12.jpg", 3, exhaustive=True, **options))
+        assert len({hit.path for hit in found}) == 3

@@ -10,6 +10,7 @@ from marionette_driver import By, Wait
 from marionette_driver.keys import Keys
 from marionette_driver.marionette import Marionette
 
+from conftest import absent
 from web_browser import PAGE_SIZE
 from web_fixtures import site as site
 
@@ -32,7 +33,7 @@ def wait_for(condition):
 def firefox(tmp_path):
     program = shutil.which("firefox-esr") or shutil.which("firefox")
     if not program:
-        pytest.skip("no firefox is on PATH")
+        absent("no firefox is on PATH")
     lines = (f"user_pref({json.dumps(name)}, {json.dumps(value)});\n" for name, value in PREFERENCES.items())
     (tmp_path / "user.js").write_text("".join(lines))
     port_file = tmp_path / "MarionetteActivePort"

@@ -18,7 +18,7 @@ from regionseek.output import replacing
 from regionseek.parsing import parse_content_id, positive_integer
 from regionseek.paths import PathLike, resolve, resolve_all
 from regionseek.results import Batch, Results
-from regionseek.search.batching import gather_queries
+from regionseek.search.batching import anywhere_if_boxed, gather_queries
 from regionseek.search.choosing import default_method
 from regionseek.search.hits import Hit
 from regionseek.search.inputs import GivenImage, GivenImages, normalised
@@ -121,12 +121,9 @@ class Index:
         """Why a query selects its blocks and how far each is from a match's; drawn to a .png if `output` is given."""
         from regionseek.explanation import explain
 
-        return explain(
-            Searcher(self._snapshots(), SearchOptions(**options)),
-            normalised(query),
-            None if match is None else normalised(match),
-            output,
-        )
+        image = normalised(query)
+        searcher = Searcher(self._snapshots(), anywhere_if_boxed(SearchOptions(**options), [image]))
+        return explain(searcher, image, None if match is None else normalised(match), output)
 
     def evaluate(self, **options: Unpack[EvaluationKeywords]) -> Evaluation:
         """Measure retrieval against labels. Takes the fields of `EvaluationOptions`."""

@@ -154,7 +154,7 @@ def search(
     elif output:
         with console.progress_bar("Searching", "Searching", quiet or len(batch) == 1) as progress:
             batch.write(output, progress)
-        answered = count(len(batch) - len(batch.failures), "query", "queries")
+        answered = count(batch.answered, "query", "queries")
         note(f"Wrote the hits of {answered} in {where} to {output}", quiet)
     else:
         for position, answer in enumerate(batch):

@@ -129,7 +129,8 @@ def _cell_votes(inner: _Side, outer: _Side, strengths: np.ndarray) -> tuple[np.n
 
     # A point vouches for its patch. Where few agree each reaches further, so that only their spread counts.
     scales = np.abs(inner.agreeing.frame) / np.sqrt(inner.size.real * inner.size.imag)
-    reach = np.clip(REACH_IN_SCALES * scales, *(max(reach, 0.5 / np.sqrt(len(strengths))) for reach in REACHES))
+    least, most = np.maximum(REACHES, 0.5 / np.sqrt(len(strengths)))
+    reach = np.clip(REACH_IN_SCALES * scales, least, most)
     reached = np.abs(_CENTRES[:, None] - in_unit_square(inner.agreeing.place)) < reach
     vouched = np.minimum(reached @ strengths / STRENGTH_OF_A_CELL, 1)
     here, there = occupied(inner.places), occupied(geometry.moved(outer.to_other, outer.places))

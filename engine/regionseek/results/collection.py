@@ -78,6 +78,7 @@ class Batch:
         self.notes = searcher.notes
         self.stats = Stats()
         self.failures = list(unlisted)
+        self.answered = 0
         self._searcher = searcher
         self._queries = queries
         self._skip_errors = skip_errors
@@ -87,17 +88,16 @@ class Batch:
         return len(self._queries)
 
     def __iter__(self) -> Iterator[Answer]:
-        self.stats, self.failures = Stats(), list(self._unlisted)
-        answered = False
+        self.stats, self.failures, self.answered = Stats(), list(self._unlisted), 0
         for outcome in (map if len(self) == 1 else map_in_order)(self._answer, self._queries):
             if isinstance(outcome, str):
                 self.failures.append(outcome)
             else:
                 answer, stats = outcome
                 self.stats.add(stats)
-                answered = True
+                self.answered += 1
                 yield answer
-        if not answered:
+        if not self.answered:
             raise UnreadableImage(f"no query could be used; the first: {self.failures[0]}")
 
     def _answer(self, query: ImageInput) -> tuple[Answer, Stats] | str:

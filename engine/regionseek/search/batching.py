@@ -18,6 +18,11 @@ class Queries(NamedTuple):
     unlisted: list[str]  # a message for each folder that could not be read
 
 
+def anywhere_if_boxed(options: SearchOptions, images: Sequence[ImageInput]) -> SearchOptions:
+    """An image's own box does what `box` does: blocks in place would ignore it."""
+    return replace(options, anywhere=True) if any(isinstance(image, Boxed) for image in images) else options
+
+
 def gather_queries(query: GivenImages | None, ids: str | Sequence[str], options: SearchOptions) -> Queries:
     """A folder stands for the images in it. With no query, the first liked example is the query."""
     given = as_list(query) + [Indexed(text) for text in ([ids] if isinstance(ids, str) else ids)]
@@ -26,8 +31,8 @@ def gather_queries(query: GivenImages | None, ids: str | Sequence[str], options:
         if not liked:
             raise InvalidOption("there is no query; give an image, a folder of images or a content id")
         given, options = liked[:1], replace(options, like=liked[1:])
-    if any(isinstance(image, Boxed) for image in given):
-        options = replace(options, anywhere=True)
+    options = replace(options, like=as_list(options.like), unlike=as_list(options.unlike))
+    options = anywhere_if_boxed(options, [*given, *as_list(options.like), *as_list(options.unlike)])
     images: list[ImageInput] = []
     unlisted: list[str] = []
     for item in given:

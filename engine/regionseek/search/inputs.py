@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from numbers import Real
@@ -15,6 +16,8 @@ from regionseek.errors import InvalidOption
 from regionseek.parsing import is_content_id, parse_box
 from regionseek.paths import PathLike, resolve
 from regionseek.search.hits import Hit
+
+WRITTEN_BOX = re.compile(r"[-\d. ]+(,[-\d. ]+){3}")
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,7 @@ Pixels = PathLike | bytes | Image.Image | np.ndarray
 ImageInput = Pixels | Indexed | Hit | Boxed
 # What callers may pass; `as_list` brings it to the forms above.
 GivenImage = ImageInput | bytearray | memoryview | BinaryIO
-GivenImages = GivenImage | Iterable[GivenImage | tuple[GivenImage, Sequence[float] | None]]
+GivenImages = GivenImage | Iterable[GivenImage | tuple[GivenImage, str | Sequence[float] | None]]
 
 
 def normalised(given: object) -> ImageInput:
@@ -57,6 +60,8 @@ def _is_image_with_box(given: object) -> bool:
     if not isinstance(given, tuple | list) or len(given) != 2:
         return False
     box = given[1]
+    if isinstance(box, str):
+        return WRITTEN_BOX.fullmatch(box) is not None and not os.path.exists(box)
     return box is None or (isinstance(box, tuple | list | np.ndarray) and all(isinstance(n, Real) for n in box))
 
 

@@ -22,18 +22,22 @@ def hit_order(distances: np.ndarray, is_query: np.ndarray) -> np.ndarray:
     return np.lexsort((~is_query, distances))
 
 
-def list_files(matches: Sequence[Match], query_path: bytes, count: int | None) -> list[ListedFile]:
-    """The first files that hold the matched contents. A file that is in several indexes is listed once."""
+def list_files(
+    matches: Sequence[Match], views: Sequence[SegmentView], query_path: bytes, count: int | None
+) -> list[ListedFile]:
+    """The first files that hold the matched contents. A file in several indexes is listed once, at its nearest."""
     by_view: dict[SegmentView, list[Match]] = defaultdict(list)
     for match in matches:
         by_view[match.view].append(match)
     found: dict[tuple[bytes, str], ListedFile] = {}
-    for view, group in by_view.items():
+    for view in sorted(by_view, key=views.index):
+        group = by_view[view]
         rows = np.array([match.row for match in group])
         content_ids = view.segment.hex_ids(rows)
         for position, file in view.files.files_of(view.segment.column("content_number")[rows]):
-            content_id = content_ids[position]
-            found.setdefault((file.path, content_id), ListedFile(file, content_id, group[position]))
+            key, match = (file.path, content_ids[position]), group[position]
+            if key not in found or match.distance < found[key].match.distance:
+                found[key] = ListedFile(file, content_ids[position], match)
     by_path = [found[key] for key in sorted(found)]
     distances = np.array([listed.match.distance for listed in by_path])
     is_query = np.array([listed.file.path == query_path for listed in by_path], bool)

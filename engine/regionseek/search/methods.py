@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class Metric(IntEnum):
-    EUCLIDEAN = 0  # of the stored values; the only one that sketches bound
+    EUCLIDEAN = 0  # of the stored values
     FREQUENCY_EUCLIDEAN = 1  # of their squares, which are a histogram's frequencies
     FREQUENCY_MANHATTAN = 2
 

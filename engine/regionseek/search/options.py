@@ -37,11 +37,11 @@ class SearchOptions(Filters):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.k is not None:
-            positive_integer("k", self.k)
+            object.__setattr__(self, "k", positive_integer("k", self.k))
         elif self.max_distance is None and not self.same:
             raise InvalidOption("k=None gives all hits within max_distance; give that too, or a number for k")
         if self.candidates is not None:
-            positive_integer("candidates", self.candidates)
+            object.__setattr__(self, "candidates", positive_integer("candidates", self.candidates))
             if self.exhaustive:
                 raise InvalidOption("--exhaustive scores every image and --candidates only some; choose one")
         if self.matches_anywhere and self.chooses_blocks:

@@ -24,7 +24,10 @@ class QueryImage:
     """Nothing is read or decoded before a matcher asks for it, and nothing twice."""
 
     def __init__(self, corpus: Corpus, given: ImageInput, box: Box | None = None) -> None:
-        box = given.box if isinstance(given, Boxed) else box
+        if isinstance(given, Boxed):
+            box = self._box = given.box
+        else:
+            self._box = box or (given.box if isinstance(given, Hit | Indexed) else None)
         self._corpus = corpus
         self._given = given = unboxed(given)
         self._pictures: dict[tuple[Box | None, int], Picture] = {}
@@ -32,7 +35,6 @@ class QueryImage:
         self.is_indexed = isinstance(given, Hit | Indexed)
         # Drawn by the user, and so to be taken exactly. Else the box is a hit's, and stands for what matched there.
         self.has_drawn_box = box is not None
-        self._box = box or (given.box if isinstance(given, Hit | Indexed) else None)
 
     @cached_property
     def name(self) -> str:
@@ -48,7 +50,7 @@ class QueryImage:
             return parse_content_id(self._given.content_id)
         if isinstance(self._data, bytes):
             return content_id(self._data)
-        opened_from = getattr(self._given, "filename", "")
+        opened_from = getattr(self._given, "filename", "") if isinstance(self._given, Image.Image) else ""
         return content_id(read_file(opened_from) if os.path.isfile(opened_from) else self.picture().pixels.tobytes())
 
     @cached_property

@@ -79,7 +79,7 @@ class Searcher:
         matches = self.matcher.rank(query, views, self._wanted, stats, parallel)
         with stats.timing("paths"):
             near = [match for match in matches if match.distance <= self._wanted.max_distance]
-            files = list_files(near, os.fsencode(example.name), self.options.k)
+            files = list_files(near, views, os.fsencode(example.name), self.options.k)
         refined = self.matcher.refine(query, [listed.match for listed in files])
         stats.hits += len(files)
         stats.nominated_hits += sum(match.nominated for match in refined)

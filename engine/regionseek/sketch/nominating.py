@@ -31,7 +31,7 @@ class Nominator:
             raise RuntimeError("the index does not have the size of its segment")
 
     def nearest(self, probes: Iterable[Probe], allowed: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-        """About `count` allowed rows, and estimates of their distances that other segments' can be compared with."""
+        """The nearest `count` or more allowed rows, and estimates of their distances, comparable across segments."""
         import faiss
 
         query = np.zeros((1, self._index.d), np.float32)
@@ -42,8 +42,8 @@ class Nominator:
         if not allowed.all():
             bitmap = np.packbits(allowed.repeat(self._rows_an_image), bitorder="little")
             parameters = faiss.SearchParameters(sel=faiss.IDSelectorBitmap(bitmap))
-        # The blocks of one image are often alike, so several of them come up together.
-        wanted = min(count * min(self._rows_an_image, 2), self._index.ntotal)
+        # The blocks of one image are often alike, so all of them may come up together.
+        wanted = min(count * self._rows_an_image, self._index.ntotal)
         scores, found = self._index.search(query, wanted, params=parameters)
         rows, estimates = found[found >= 0], constant - scores[found >= 0]
         if self._rows_an_image > 1:

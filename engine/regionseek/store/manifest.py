@@ -13,7 +13,7 @@ from regionseek.errors import IndexUnavailable
 from regionseek.features.families import OPTIONAL_FAMILIES
 from regionseek.features.recipe import Recipe
 from regionseek.models import ModelSpec
-from regionseek.store.migration import from_format_1, todays_root
+from regionseek.store.migration import from_format_1
 
 FORMAT = "regionseek"
 FORMAT_VERSION = 2
@@ -141,8 +141,8 @@ def parse(data: bytes, folder: Path) -> Manifest | None:
 def _from_content(content: dict[str, Any], version: int) -> Manifest:
     recipe = content["recipe"]
     typed: dict[str, Any] = {
-        "roots": tuple(_root(todays_root(root)) for root in content["roots"]),
-        "removed": tuple(content.get("removed", ())),
+        "roots": tuple(map(_root, content["roots"])),
+        "removed": tuple(content["removed"]),
         "segments": tuple(
             SegmentEntry(**entry | {"parquet": _stored(entry["parquet"]), "derived": _stored(entry["derived"])})
             for entry in content["segments"]

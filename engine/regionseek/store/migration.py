@@ -15,16 +15,15 @@ def from_format_1(content: dict[str, Any]) -> dict[str, Any]:
     neural = content.pop("neural")
     model = neural and ModelSpec(neural["model"], neural["sha256"], 1, neural["size"])
     content["recipe"] = {"families": ["neural"] if model else [], "models": [asdict(model)] if model else []}
+    content["roots"], content["removed"] = [_todays_root(root) for root in content["roots"]], []
     for segment in content["segments"]:
         segment["versions"] = {name: todays_version(name, version) for name, version in segment["versions"].items()}
         segment["derived_versions"] = dict.fromkeys(segment["derived"], "1")
     return content
 
 
-def todays_root(root: dict[str, Any]) -> dict[str, Any]:
+def _todays_root(root: dict[str, Any]) -> dict[str, Any]:
     """Format 1 had two kinds of root, and knew only the places of the mount points inside one."""
-    if "walked" not in root:
-        return root
     root = dict(root)
     root["kind"] = "folder" if root.pop("walked") else "files"
     root["volumes"] = [{"place": place} for place in root.pop("mounts")]

@@ -92,12 +92,14 @@ class Segment(SegmentData):
         role, middle = derived_role(family, scope, "faiss"), len(probe.slots) // 2
         eligible = np.zeros((self.rows, SLOT_COUNT[scope]), bool)
         eligible[:, slice(None) if anywhere else [probe.slots[middle]]] = allowed[:, None]
+        wanted = count * SLOT_COUNT[scope] if anywhere else count
         try:
-            positions = flat_index.nearest(self.derived_buffer(role), probe.vectors[middle], count, eligible.ravel())
+            positions = flat_index.nearest(self.derived_buffer(role), probe.vectors[middle], wanted, eligible.ravel())
         except RuntimeError:
             self.distrust(role)
-            positions = flat_index.nearest(self.derived_buffer(role), probe.vectors[middle], count, eligible.ravel())
-        return positions // SLOT_COUNT[scope]
+            positions = flat_index.nearest(self.derived_buffer(role), probe.vectors[middle], wanted, eligible.ravel())
+        rows = positions // SLOT_COUNT[scope]
+        return rows[np.sort(np.unique(rows, return_index=True)[1])[:count]]
 
     def nominator(self, layout: Layout) -> Nominator | None:
         if layout.name not in self._nominators:

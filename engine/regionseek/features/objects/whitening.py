@@ -1,4 +1,4 @@
-"""The fixed map from the model's tokens to the family's vectors. tools/fit_whitening.py made its file.
+"""The fixed map from the model's tokens to the family's vectors. tools/fit-objects made its file.
 
 It takes away what all regions share, and evens out the axes, so that the kind of place counts for less than the thing.
 """

@@ -19,8 +19,10 @@ class Nominees(NamedTuple):
 
 def nominate(comparison: Comparison, layout: Layout | None, view: SegmentView, count: int) -> Nominees:
     if layout and (nominator := view.segment.nominator(layout)):
-        return Nominees(*nominator.nearest(comparison.probes, view.allowed, count))
-    # A tiny segment, or one whose nominator has yet to be made: the flat indexes of the vectors themselves.
+        nominees = Nominees(*nominator.nearest(comparison.probes, view.allowed, count))
+        if len(nominees.rows) >= min(count, view.count):  # FAISS returns nothing where all codes score the same
+            return nominees
+    # Also for a tiny segment, or one whose nominator has yet to be made: the flat indexes of the vectors themselves.
     found = []
     for probe in comparison.probes[: 1 if view.count <= count else None]:
         found.append(view.segment.nearest_rows(probe, comparison.anywhere, view.allowed, count))

@@ -88,6 +88,8 @@ class Ranking:
     def search(self, views: Sequence[SegmentView]) -> None:
         warmup.expect(sum(view.segment.rows for view in views) * self._comparison.interpreted_bytes)
         count = max(LEAST_CANDIDATES, CANDIDATES_A_HIT * self._count)
+        if self._threshold < np.inf and self._count >= sum(view.count for view in views):
+            count = LEAST_CANDIDATES  # the distance alone limits the hits, and the sweep finds all within it
         nominated = self.score_candidates(views, count)
         with self._stats.timing("bound"):
             tasks = [task for view, rows in zip(views, nominated, strict=True) for task in self._sweeps(view, rows)]

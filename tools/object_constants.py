@@ -1,4 +1,4 @@
-"""Fit the constants of the objects family's whitening: python tools/fit_whitening.py
+"""Fit the constants of the objects family's whitening.
 
 They are fitted, without labels, on the regions of every second photo of two public sets: everyday photos (Flickr8k)
 and rooms and streets (ADE20K). New constants change every stored vector, so raise the family's VERSION with them.
@@ -36,7 +36,3 @@ def main() -> None:
     largest = np.argsort(-variances)[: whitening.DIMENSIONS]
     scaled = axes[:, largest] / variances[largest] ** POWER
     np.savez(str(whitening.FILE), centre=means.mean(axis=0).astype(np.float16), axes=scaled.astype(np.float16))
-
-
-if __name__ == "__main__":
-    main()
