@@ -4,13 +4,15 @@ import dataclasses
 import inspect
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, is_typeddict
 
 import typer.main
 
 import regionseek
 from regionseek.catalog.images import IndexedImage
 from regionseek.cli import app
+from regionseek.duplicates.finding import DuplicatesKeywords
+from regionseek.duplicates.groups import Duplicates, Member
 from regionseek.evaluation import Evaluation, EvaluationOptions
 from regionseek.explanation import Explanation
 from regionseek.ingest.options import IngestOptions, IngestReport
@@ -41,11 +43,12 @@ API_OPENING = """# Python API
 
 Made by `tools/reference`. `Index`, `Results`, `Hit`, `Indexed` and the errors are imported from `regionseek`; the
 other classes are keywords that methods take, or what they return. An `ImageInput` is a path, bytes, an open file, a PIL
-image, an RGB array, a content id, a `Hit` or an `Indexed`.
+image, an RGB array, a content id, a `Hit` or an `Indexed`, or a pair of one of those and its box.
 """
 CLASSES = (
     *(regionseek.Index, IngestOptions, IngestReport, SearchOptions, regionseek.Indexed, regionseek.Results),
     *(regionseek.Hit, Batch, Answer, Stats, Explanation, EvaluationOptions, Evaluation),
+    *(DuplicatesKeywords, Duplicates, Member),
     *(IndexedImage, Status, RootStatus, Verification),
 )
 EVERYWHERE = {"--index", "--json", "--quiet", "--verbose"}
@@ -90,7 +93,7 @@ def _signature(name: str, function: Any) -> str:
 def _fields(cls: type) -> Iterator[str]:
     """As the source declares them, comments included."""
     for base in reversed(cls.__mro__):
-        if dataclasses.is_dataclass(base) or hasattr(base, "_fields"):
+        if dataclasses.is_dataclass(base) or hasattr(base, "_fields") or is_typeddict(base):
             for line in re.findall(r"^    [a-z]\w*: .*", inspect.getsource(base), re.MULTILINE):
                 yield re.sub(r" = field\(.*?\)", "", line.strip())
 

@@ -16,6 +16,8 @@ from regionseek.paths import PathLike, contains, path_list
 
 
 class DuplicatesKeywords(TypedDict, total=False):
+    """The keywords of `Index.duplicates` and `Index.find_duplicates`."""
+
     similar: bool  # also edited versions and bursts, which are not safe to delete; needs an index with points
     between: Sequence[PathLike] | None  # two folders; only groups with a member in each are kept
     output: PathLike | None  # also write the groups to this .parquet, .csv, .json or .html file
