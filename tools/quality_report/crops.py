@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
+from benchmarks.collection import DATA
 from quality_report.markdown import compose, table
-from quality_report.photo_sets import NEURAL, SEED, SETS, photos_of, public_index
+from quality_report.photo_sets import NEURAL, SEED, SETS, indexed, photos_of, public_index
 from regionseek import Index
 from regionseek.content import content_id
 
@@ -54,9 +55,12 @@ def section(work: Path) -> str:
     rows = []
     for title, name in SETS.items():
         crops = random_crops(photos_of(name))
-        for method in ("regions", *NEURAL, "points", "combined"):
-            shares = traced(public_index(work, name), crops, method)
-            rows.append([title, f"`{method}`", *(f"{share:.1%}" for share in shares)])
+        runs = [(f"`{method}`", public_index(work, name), method) for method in ("regions", *NEURAL)]
+        runs.append(("`combined`, with `--points`", indexed(work, DATA / name, False, f"{name}-points"), "combined"))
+        if NEURAL:
+            runs.append(("`combined`, with `--neural --points`", public_index(work, name), "combined"))
+        for label, index, method in runs:
+            rows.append([title, label, *(f"{share:.1%}" for share in traced(index, crops, method))])
     return compose(
         "## Tracing a crop to its source",
         f"""{CROPS} random crops of each set, {SIDES[0]:.0%} to {SIDES[1]:.0%} of each side, rescaled by {SCALES[0]} to
