@@ -30,7 +30,7 @@ def in_index(index, photos, monkeypatch):
         ("search 00.jpg --weights color=nan", "weight of color"),
         ("search 00.jpg --weights color=0,texture=0,shape=0", "all weights are 0"),
         ("search 00.jpg --blocks 0,10", "from 1 to 9"),
-        ("search 00.jpg --box 100,100,500,500", "192x128"),
+        ("search 00.jpg --box 200,100,500,500", "192x128"),
         ("search 00.jpg --box 1,1,0,5", "192x128"),
         ("search 00.jpg --anywhere --method srob", "in place"),
         ("search 00.jpg --method neural", "ingest --neural"),

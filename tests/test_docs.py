@@ -55,7 +55,12 @@ def test_the_documented_weights_are_the_real_ones():
         for term in method.in_place:
             scope = "selected blocks" if term.scope == "blocks" else "whole image"
             assert f"| `{term.label}` | `{term.family}` | {scope} | {term.weight:g} |" in text
-        assert ", ".join(f"`{term.label}` {term.weight:g}" for term in method.anywhere) in text
+        if method.anywhere_matcher == "combined":
+            assert all(f"| `{term.label}` | {term.weight:g} |" in text for term in method.anywhere)
+        elif method.anywhere_matcher == "windows":  # the others have one term
+            assert ", ".join(f"`{term.label}` {term.weight:g}" for term in method.anywhere) in text
+        else:
+            assert [term.weight for term in method.anywhere] == [1]
 
 
 @pytest.mark.parametrize("page", MANUAL, ids=lambda page: page.name)

@@ -1,8 +1,8 @@
 import json
 import shutil
 import sys
-import time
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -13,6 +13,7 @@ from conftest import REPOSITORY
 from regionseek import Index, InvalidOption, MissingExtra, RegionseekError
 from regionseek.evaluation.metrics import measure_promotions, measure_ranks
 from regionseek.output import FIGURE_MARK
+from regionseek.search.matchers.grid import GridMatcher
 from scenes import save_scene
 
 
@@ -137,8 +138,8 @@ def test_anywhere_never_searches_with_a_picture_that_was_not_indexed(index, phot
     assert not evaluation.failures
 
 
-def test_many_identical_files_take_linear_time(tmp_path):
-    def seconds(count):
+def test_many_identical_files_are_ranked_once(tmp_path):
+    def rankings(count):
         root, labels = tmp_path / str(count), ["path,label"]
         pictures = [save_scene(root / f"{seed}.png", seed) for seed in (1, 2)]
         for number in range(count):
@@ -147,11 +148,11 @@ def test_many_identical_files_take_linear_time(tmp_path):
             labels.append(f"{number}/same.png,{number % 2}")
         (tmp_path / "labels.csv").write_text("\n".join(labels))
         (index := Index(tmp_path / f"{count}.index")).ingest(root, workers=1)
-        started = time.process_time()
-        assert index.evaluate(labels=tmp_path / "labels.csv").queries == count
-        return time.process_time() - started
+        with mock.patch.object(GridMatcher, "scan", autospec=True, side_effect=GridMatcher.scan) as scan:
+            assert index.evaluate(labels=tmp_path / "labels.csv").queries == count
+        return scan.call_count
 
-    assert seconds(500) * 8 * 3 > seconds(4000)
+    assert rankings(50) == rankings(4000) == 2
 
 
 def test_labels_may_span_several_roots(index, photos, tmp_path):

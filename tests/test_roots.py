@@ -1,9 +1,9 @@
 """What roots take in and keep out: other spellings, links between them, new places, and very many of them."""
 
+import cProfile
 import json
 import os
 import shutil
-import time
 import unicodedata
 
 import pytest
@@ -98,19 +98,21 @@ def test_remove_takes_hits(index, photos):
 
 
 def test_the_work_grows_with_the_number_of_roots_and_not_with_its_square(photos, tmp_path):
-    def seconds(count):
+    def calls(count):
         roots = [tmp_path / f"library{count}" / str(number) for number in range(count)]
         for root in roots:
             root.mkdir(parents=True)
             os.link(photos / "00.jpg", root / "a.jpg")
-        index, started = Index(tmp_path / f"index{count}"), time.process_time()
-        assert index.ingest(roots, exclude="drafts").added == index.ingest().unchanged == count
-        assert len(index.status().roots) == count
-        assert len(index.search(photos / "00.jpg", k=count, under=roots[1:])) == count - 1
-        assert index.remove(roots[::2]) == count // 2
-        return time.process_time() - started
+        index = Index(tmp_path / f"index{count}")
+        with cProfile.Profile() as profile:
+            assert index.ingest(roots, exclude="drafts").added == index.ingest().unchanged == count
+            assert len(index.status().roots) == count
+            assert len(index.search(photos / "00.jpg", k=count, under=roots[1:])) == count - 1
+            assert index.remove(roots[::2]) == count // 2
+        return sum(entry.callcount for entry in profile.getstats())
 
-    assert seconds(3000) < 25 * seconds(300)
+    calls(2)  # imports are calls too
+    assert calls(1500) < 12 * calls(150)
 
 
 def test_files_that_are_passed_over_are_counted_by_extension(cli, photos):

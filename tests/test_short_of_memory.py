@@ -17,11 +17,11 @@ from regionseek.ingest import executor, worker
 from scenes import save_scene
 
 
-def allocation_in_opencv(*arguments):
+def allocation_in_opencv(*arguments, **keywords):
     cv2.resize(np.zeros((2, 2, 3), np.float64), (2**26, 2**26))
 
 
-def allocation_in_numpy(*arguments):
+def allocation_in_numpy(*arguments, **keywords):
     np.zeros(2**58, np.uint8)
 
 
