@@ -66,19 +66,19 @@ def neural_ingest(work: Path, sizes: list[int]) -> Iterator[Row]:
 
 def neural_search(work: Path, sizes: list[int]) -> Iterator[Row]:
     index = neural_index(work)
-    added = family_bytes(index, "neural")
+    added, images = family_bytes(index, "neural"), f"100,000 images at `--neural-size` {index.status().neural.size}"
     yield Row(
         "disk an image that the neural family adds", f"{added / 1000:.2f} KB", "", "", "at most 10 KB", added <= 1e4
     )
     photos = query_photos()[100:130]
     times = [run("search", photo, "--index", index.path) for photo in photos][10:]
-    yield under("`regionseek search`, neural, 100,000 images", times, 1)
+    yield under(f"`regionseek search`, neural, {images}", times, 1)
     for name, options in (("neural", {}), ("neural `--anywhere`", {"anywhere": True, "method": "neural"})):
         index.search(query_photos()[:30], **options)
         times = [seconds(lambda: index.search(photo, **options)) for photo in photos]  # noqa: B023
         wrong = list(index.search(photos, **options)) != list(index.search(photos, exhaustive=True, **options))
         result = f"{'not all' if wrong else 'all'} of {len(photos)} equal `--exhaustive`"
-        yield Row(f"{name}, warm, from the file, 100,000 images", spread(times), "", result, "equal", not wrong)
+        yield Row(f"{name}, warm, from the file, {images}", spread(times), "", result, "equal", not wrong)
 
 
 def server(work: Path, sizes: list[int]) -> Iterator[Row]:

@@ -176,13 +176,13 @@ def new_process(work: Path, sizes: list[int]) -> Iterator[Row]:
         yield under(f"`regionseek search`, {size:,} images, index not in the page cache", times, None)
 
 
-def _batched_scans(work: Path, size: int, as_bytes: bool) -> float:
+def _batched_scans(work: Path, size: int, rows: int, as_bytes: bool) -> float:
     """Seconds for all the queries: each family and block is scanned once, for the queries that need it together."""
     searcher = _searcher(Index(index_folder(work, size)))
     queries = [_query_vectors(searcher, searcher.example(path)) for path in query_photos()[:BATCH]]
     total = 0.0
     for term, slot in set().union(*queries):
-        index = baselines.flat_index(_slot_vectors(searcher, term, slot, size), as_bytes)
+        index = baselines.flat_index(_slot_vectors(searcher, term, slot, rows), as_bytes)
         vectors = np.array([query[term, slot] for query in queries if (term, slot) in query], np.float32)
         total += seconds(partial(index.search, vectors, 20))
     return total
@@ -214,9 +214,12 @@ def batches(work: Path, sizes: list[int]) -> Iterator[Row]:
             list(map_in_order(lambda example: searcher.hits(example, Stats(), parallel=False), examples))  # noqa: B023
 
         ours = [seconds(answer_all) for _ in range(2)][1:]
+        rows = min(size, FLOAT_ROWS)
+        scaled = f" (timed on {rows:,} and scaled)" if rows < size else ""
         for name, (as_bytes, kernel) in scans.items():
-            theirs = _with_blas_kernel(kernel, partial(_batched_scans, work, size, as_bytes))
-            yield faster(f"{BATCH:,} queries at once, {size:,} images, against batched {name}", ours, [theirs], 2)
+            theirs = _with_blas_kernel(kernel, partial(_batched_scans, work, size, rows, as_bytes)) * size / rows
+            what = f"{BATCH:,} queries at once, {size:,} images, against batched {name}{scaled}"
+            yield faster(what, ours, [theirs], 2)
 
 
 def query_folders(work: Path, sizes: list[int]) -> Iterator[Row]:
