@@ -9,6 +9,7 @@ import typing
 
 import numpy as np
 import pytest
+import threadpoolctl
 from PIL import Image
 
 import regionseek
@@ -204,3 +205,12 @@ def test_a_file_in_two_indexes_is_listed_the_same_by_every_search(index, photos,
         found = list(both.search(photos / "b" / "12.jpg", 3, **options))
         assert found == list(both.search(photos / "b" / "12.jpg", 3, exhaustive=True, **options))
         assert len({hit.path for hit in found}) == 3
+
+
+def test_the_callers_blas_threads_are_left_as_they_were(index, photos):
+    index.ingest(points=True, workers=1)
+    with threadpoolctl.threadpool_limits(2, "blas"):
+        before = threadpoolctl.ThreadpoolController()
+        counts = [library["num_threads"] for library in before.info()]
+        index.search(photos, same=True)
+        assert [library["num_threads"] for library in before.info()] == counts

@@ -13,6 +13,7 @@ from regionseek.duplicates.writing import SUFFIXES, write_groups
 from regionseek.errors import InvalidOption
 from regionseek.output import checked_output
 from regionseek.paths import PathLike, contains, path_list
+from regionseek.threads import one_blas_thread
 
 
 class DuplicatesKeywords(TypedDict, total=False):
@@ -48,6 +49,7 @@ def find_duplicates(
     return found
 
 
+@one_blas_thread
 def _groups(corpus: Corpus, similar: bool, work: Work) -> Duplicates:
     contents = load_contents(corpus)
     if not similar:

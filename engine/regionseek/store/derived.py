@@ -10,7 +10,6 @@ from typing import BinaryIO, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from regionseek.features.family import SLOT_COUNT, VECTOR_FIELD, Family, GridFamily, RaggedFamily, Scope
 from regionseek.points import inverted
@@ -21,6 +20,7 @@ from regionseek.sketch.rounding import write_nominator
 from regionseek.sketch.spaces import Space, sketch_kind
 from regionseek.store import flat_index
 from regionseek.store.segment_data import SegmentData
+from regionseek.threads import one_blas_thread
 
 NOMINATED_ROWS = 256  # a smaller segment nominates from the flat indexes of its vectors
 SKETCHED_ROWS = 1024  # a smaller segment is scanned about as fast as it is bounded
@@ -70,7 +70,7 @@ def _sketches(segment: SegmentData, space: Space) -> np.ndarray:
     if space not in encoded:
         vectors = np.empty((segment.rows, space.slots, space.family.dimensions), space.family.dtype)
         _read_vectors(space.scope, segment, space.family, vectors)
-        with threadpool_limits(1, "blas"):  # its threads spin, and slow to a crawl while workers have the cores
+        with one_blas_thread:
             encoded[space] = encode(space, vectors)
     return encoded[space]
 
@@ -93,7 +93,7 @@ def _nominator_line(layout: Layout) -> Derived:
 
 def _write_inverted_index(segment: SegmentData, family: RaggedFamily, file: BinaryIO) -> None:
     batches = ((chunk.rows, chunk.counts) for chunk in segment.ragged_chunks(family))
-    with threadpool_limits(1, "blas"):
+    with one_blas_thread:
         inverted.write(batches, segment.rows, file)
 
 
@@ -107,7 +107,7 @@ def _write_region_signs(segment: SegmentData, family: RaggedFamily, file: Binary
 
 def _write_region_codes(segment: SegmentData, family: RaggedFamily, file: BinaryIO) -> None:
     sample = segment.ragged(family, np.arange(0, segment.rows, 1 + segment.rows // SAMPLED_IMAGES))
-    with threadpool_limits(1, "blas"):
+    with one_blas_thread:
         codes.write(sample.rows[VECTOR_FIELD], _region_vectors(segment, family), file)
 
 

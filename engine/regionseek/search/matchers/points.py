@@ -29,6 +29,7 @@ from regionseek.search.methods import Term
 from regionseek.search.options import SearchOptions
 from regionseek.search.point_search import PointSearch, points_of
 from regionseek.search.query_image import QueryImage
+from regionseek.threads import one_blas_thread
 
 log = logging.getLogger(__name__)
 
@@ -83,6 +84,7 @@ class PointMatcher(Matcher[PointDescription]):
         super().__init__(corpus, terms, options)
         corpus.family(FAMILY.name)
 
+    @one_blas_thread
     def describe(self, image: QueryImage) -> PointDescription:
         try:
             points = query_points(image.picture(side=QUERY_SIDE).pixels)
@@ -122,6 +124,7 @@ class PointMatcher(Matcher[PointDescription]):
             matches.append(placed(match, findings[image]) if image in findings else match)
         return matches
 
+    @one_blas_thread
     def find(
         self,
         query: Query[PointDescription],
@@ -196,6 +199,7 @@ class PointMatcher(Matcher[PointDescription]):
             else:
                 check_by_default()
 
+    @one_blas_thread
     def compare(self, description: PointDescription, other: QueryImage) -> PointPairMatch:
         if other.stored and other.stored.segment.has(FAMILY):
             image = points_of(other.stored)
