@@ -29,7 +29,7 @@ SECTIONS = (
 INTRODUCTION = """# Retrieval quality
 
 `tools/quality` measures everything here and writes this page; `--only SECTION` prints one section instead. Only the
-figures marked as published are not its own. It needs the folders `wang/<class>/` and `caltech101/<class>/` in the
+figures marked as published are not its own. It needs the [public photo sets](architecture.md#working-on-it) in the
 folder that `REGIONSEEK_DATA` names. All random draws are seeded.
 
 - **Wang**: the SIMPLIcity photos of James Z. Wang, Jia Li and Gio Wiederhold, which both papers use.
