@@ -94,9 +94,11 @@ def points_search(work: Path, sizes: list[int]) -> Iterator[Row]:
 
     pipeline = SiftPipeline([path for batch in _batches(work, BASELINE_IMAGES) for path in sorted(batch.iterdir())])
     theirs = [seconds(lambda: pipeline.search(query)) for query in queries]  # noqa: B023
-    yield faster(
-        f"`--same` on {LARGE:,}, against OpenCV's SIFT, FLANN and RANSAC on {BASELINE_IMAGES:,}", ours, theirs, 2
-    )
+    alike = Index(work / f"points-{BASELINE_IMAGES}.index")
+    alike.ingest(_batches(work, BASELINE_IMAGES), points=True)
+    what = f"against OpenCV's SIFT, FLANN and RANSAC on {BASELINE_IMAGES:,}"
+    yield faster(f"`--same` on {LARGE:,}, {what}", ours, theirs, 2)
+    yield faster(f"`--same` on the same {BASELINE_IMAGES:,}, {what}", _warm_times(alike, queries, same=True), theirs, 2)
 
 
 def points_precision(work: Path, sizes: list[int]) -> Iterator[Row]:

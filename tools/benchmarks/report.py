@@ -1,6 +1,7 @@
 """Run the sections, and write their rows into docs/performance.md."""
 
 import argparse
+import compileall
 import json
 import platform
 import re
@@ -90,6 +91,7 @@ def main() -> None:
         parser.error(f"the public photo sets are not in {DATA}; point REGIONSEEK_DATA at them")
     work, sizes = arguments.work.resolve(), sorted({1000, 100_000, arguments.largest})
     (results := work / "results").mkdir(parents=True, exist_ok=True)
+    compileall.compile_dir(REPOSITORY / "engine", quiet=1)  # as installing does; else a command may do it each time
     for name in arguments.sections or SECTIONS:
         started = time.monotonic()
         # A process each, so that no section inherits another's memory or mappings.

@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from regionseek import parsing
@@ -11,13 +12,14 @@ from regionseek.catalog.corpus import Corpus
 from regionseek.search import inputs
 from regionseek.search.choosing import choose_method
 from regionseek.search.hits import Answer, Hit, Stats
-from regionseek.search.inputs import ImageInput
+from regionseek.search.inputs import GivenImages, ImageInput
 from regionseek.search.listing import ListedFile, list_files
 from regionseek.search.matchers import make_matcher
 from regionseek.search.matchers.base import Query, Wanted
 from regionseek.search.options import SearchOptions
 from regionseek.search.query_image import QueryImage
 from regionseek.store.snapshot import Snapshot
+from regionseek.threads import run_all
 
 log = logging.getLogger(__name__)
 
@@ -42,12 +44,15 @@ class Searcher:
         self.notes = choice.notes + corpus.notes()
         self.matcher = make_matcher(choice.matcher, corpus, self.terms, options)
         self.box = None if options.box is None else parsing.parse_box(options.box)
-        self._liked = [self.example(given).description for given in inputs.as_list(options.like)]
-        self._unliked = [self.example(given).description for given in inputs.as_list(options.unlike)]
+        self._liked, self._unliked = self._described(options.like), self._described(options.unlike)
         # A file that is in several indexes is listed once, so each index may have to supply all k.
         count = max(corpus.count, 1) if options.k is None else int(options.k) * len(snapshots)
         self._wanted = Wanted(count, parsing.parse_distance(options.max_distance))
         log.info("searching %d images by %s, with the matcher %s", corpus.count, self.method, choice.matcher)
+
+    def _described(self, examples: GivenImages) -> list[Any]:
+        tasks = [partial(self.example, given) for given in inputs.as_list(examples)]
+        return [example.description for example in run_all(tasks, parallel=True)]
 
     def example(self, given: ImageInput, box: Box | None = None) -> Example:
         image = QueryImage(self.corpus, given, box)

@@ -124,7 +124,7 @@ class Ranking:
         sweep = self._comparison.sweep(view.segment) if left * SWEPT_FOR_ONE_SCORED > rows else None
         if sweep is None:
             return [lambda: Unscored(view, np.flatnonzero(rest), np.zeros(left, np.float32))]
-        limit, pieces = self._highest_bound, -(-rows // SWEEP_ROWS)
+        limit, pieces = self._highest_bound, -(-rows // SWEEP_ROWS) if self._parallel else 1
         step = -(-rows // (pieces * TILE)) * TILE
 
         def piece(start: int) -> Unscored:
