@@ -23,6 +23,12 @@ def expect(work_bytes: int) -> None:
         compiling_pays(work_bytes)
 
 
+def load_for(work_bytes: int) -> None:
+    """Load the compiled loops now if a job will need them, so that other threads can work meanwhile."""
+    if _interpreted + work_bytes >= INTERPRETED_BYTES:
+        import_module("regionseek.search.grid.kernels")
+
+
 def compile_ahead() -> None:
     """Fill Numba's cache, so that the first search of a large index does not wait some seconds for the compiler."""
     import_module("regionseek.sketch.sweeps")

@@ -50,10 +50,16 @@ def count_votes(
     for burst in (ids["image"].astype(np.int64) << 32 | voters % len(query.points), ids.view(np.int64)):
         members = np.unique(burst, return_inverse=True)[1]
         weights *= np.sqrt(weights / np.bincount(members, weights)[members])
-    for poses in _pose_bins(query, voters, ids):
-        bins, members = np.unique(ids["image"].astype(np.int64) << 32 | poses, return_inverse=True)
-        np.maximum.at(votes, bins >> 32, np.bincount(members, weights))
+    tallies = [partial(_tally, ids["image"], poses, weights) for poses in _pose_bins(query, voters, ids)]
+    for images, sums in run_all(tallies, parallel):
+        np.maximum.at(votes, images, sums)
     return votes
+
+
+def _tally(images: np.ndarray, poses: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each pose of an image that has votes, the image and their weight."""
+    bins, members = np.unique(images.astype(np.int64) << 32 | poses, return_inverse=True)
+    return bins >> 32, np.bincount(members, weights)
 
 
 def _allowed_neighbours(
@@ -61,7 +67,7 @@ def _allowed_neighbours(
 ) -> inverted.Neighbours:
     """Images are numbered through all segments. A neighbour that is not allowed differs in every bit."""
     share = max(LEAST_SCANNED_SHARE, SCANNED_POINTS / max(sum(segment.index.ntotal for segment in segments), 1))
-    halves = [inverted.Probes(half) for half in np.split(descriptors, 2)]
+    halves = run_all([partial(inverted.Probes, half) for half in np.split(descriptors, 2)], parallel)
     parts = []
     for (index, allowed), start in zip(segments, starts, strict=False):
         count = min(round(neighbours / max(allowed.mean(), 1e-9)), max(neighbours, MOST_NEIGHBOURS))

@@ -1,6 +1,7 @@
 """One query's points against the indexes: votes nominate images, and these are checked, the likeliest first."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import islice
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -14,6 +15,7 @@ from regionseek.features.points.views import QueryPoints, unit_size
 from regionseek.points import expansion, inverted, voting
 from regionseek.points.verdict import Verdict, check
 from regionseek.store.segment import Segment
+from regionseek.threads import run_all
 
 INVERTED_INDEX = "points.inverted.faiss"
 ROUND = 16  # images
@@ -66,11 +68,14 @@ class PointSearch:
 
     def check(self, images: Sequence[int]) -> list[Verdict]:
         """The verdicts that there are; each image is looked at once."""
-        for image in images:
-            if image not in self.verdicts:
-                stored = self.stored(image)
-                self.verdicts[image] = check(self.query, points_of(stored), unit_size(*stored.size))
+        new = [image for image in images if image not in self.verdicts]
+        verdicts = run_all([partial(self._verdict, image) for image in new], self.parallel)
+        self.verdicts.update(zip(new, verdicts, strict=True))
         return [verdict for image in images if (verdict := self.verdicts[image])]
+
+    def _verdict(self, image: int) -> Verdict | None:
+        stored = self.stored(image)
+        return check(self.query, points_of(stored), unit_size(*stored.size))
 
     def check_all(self) -> None:
         self.check(np.flatnonzero(self.allowed).tolist())

@@ -4,6 +4,7 @@ Storage limits what is kept of an indexed image, but a query can afford to be de
 """
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import cv2
@@ -12,6 +13,7 @@ import numpy as np
 from regionseek.boxes import Box
 from regionseek.features.points.extraction import enlarged, find_points
 from regionseek.features.points.rows import Points, joined
+from regionseek.threads import run_all
 
 QUERY_SIDE = 1280  # enough to see a photo inside a screenshot
 LEAST_PIXELS, MOST_ENLARGEMENT = 50_000, 2.5
@@ -30,9 +32,10 @@ def query_points(pixels: np.ndarray) -> QueryPoints:
     """For uint8 RGB pixels."""
     pixels = enlarged(pixels, LEAST_PIXELS, MOST_ENLARGEMENT)
     height, width = pixels.shape[:2]
-    own = find_points(pixels, int(np.clip(height * width / PIXELS_A_POINT, FEWEST_POINTS, MOST_POINTS)), rivals=True)
+    count = int(np.clip(height * width / PIXELS_A_POINT, FEWEST_POINTS, MOST_POINTS))
     shrink = min(1, np.sqrt(VIEW_PIXELS / (height * width)))
-    views = [_slanted(pixels, across * shrink, down * shrink) for across, down in SLANTS]
+    slanted = [partial(_slanted, pixels, across * shrink, down * shrink) for across, down in SLANTS]
+    own, *views = run_all([partial(find_points, pixels, count, rivals=True), *slanted], parallel=True)
     return QueryPoints(joined([own, *views]), len(own), unit_size(width, height))
 
 

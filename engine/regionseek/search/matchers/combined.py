@@ -7,21 +7,24 @@ out. So a hit is among the most alike, or else among those found, and a query wi
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from regionseek import warmup
 from regionseek.catalog.corpus import Corpus, SegmentView
 from regionseek.errors import ImageUnavailable, InvalidOption
 from regionseek.search.hits import Stats
 from regionseek.search.matchers.base import Match, Matcher, PairMatch, Query, Wanted
 from regionseek.search.matchers.objects import ExpandingMatcher
 from regionseek.search.matchers.points import Finding, PointDescription, PointMatcher, placed
-from regionseek.search.matchers.windows import PartVectors, WindowMatcher
+from regionseek.search.matchers.windows import PartVectors, WindowComparison, WindowMatcher
 from regionseek.search.methods import METHODS, Term
 from regionseek.search.options import SearchOptions
 from regionseek.search.query_image import QueryImage
+from regionseek.threads import run_all
 
 PLACING_EVIDENCE = 1.5  # from here on, the points' box is the better one
 # The histograms' ceiling is the distance of the tenth nearest image, or at most that of a fairly altered crop.
@@ -78,7 +81,12 @@ class CombinedMatcher(Matcher[Descriptions]):
     def rank(
         self, query: Query[Descriptions], views: Sequence[SegmentView], wanted: Wanted, stats: Stats, parallel: bool
     ) -> list[Match]:
-        findings = self._findings(query, views, wanted, stats, parallel)
+        window_bytes = sum(view.segment.rows for view in views) * WindowComparison.interpreted_bytes
+        tasks: list[Callable[[], Any]] = [
+            partial(self._findings, query, views, wanted, stats, parallel),
+            partial(warmup.load_for, window_bytes),
+        ]
+        findings, _ = run_all(tasks, parallel)
         ceiling, standing_out = self._standing_out(query, views, stats, parallel)
         likeness = _part(query, attrgetter("likeness"))
         if isinstance(self.likeness, ExpandingMatcher):
