@@ -71,10 +71,9 @@ def _hardware() -> str:
 def _write_page(results: Path) -> None:
     lines = [START, "", _hardware(), ""]
     for title, sections in TABLES.items():
-        lines += [f"### {title}", "", "| what | regionseek | baseline | result |", "|---" * 4 + "|"]
-        for file in (results / f"{section.__name__}.json" for section in sections):
-            lines += [_line(Row(*row)) for row in json.loads(file.read_text())]
-        lines.append("")
+        files = (results / f"{section.__name__}.json" for section in sections)
+        if rows := [_line(Row(*row)) for file in files for row in json.loads(file.read_text())]:
+            lines += [f"### {title}", "", "| what | regionseek | baseline | result |", "|---" * 4 + "|", *rows, ""]
     text = PAGE.read_text()
     PAGE.write_text(text[: text.index(START)] + "\n".join(lines) + "\n" + text[text.index(END) :])
 

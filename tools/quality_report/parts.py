@@ -140,8 +140,9 @@ def section(work: Path) -> str:
         "## Finding a part in other photos",
         f"""Each cell is mAP / boxes. The latter is, of the right hits in a top {TOP} that have true boxes, the share
         whose box overlaps one with an IoU of {LEAST_IOU} or more. The whole ranking is asked for, and the query's own
-        photo is left out. The sets are subsets saved again as JPEG, so the figures do not compare with published ones. The last two columns are of
-        things under {SMALL_SIDE} pixels a side: images that hold a larger one are left out of the ranking.""",
+        photo is left out. The sets are subsets saved again as JPEG, so the figures do not compare with published ones.
+        The last two columns are of things under {SMALL_SIDE} pixels a side: images that hold a larger one are left
+        out of the ranking.""",
         table(["ingested with", "method", *SETS, "small logos", "small in scenes"], rows),
         f"""**logos**: {logos} boxes in photos from FlickrLogos-27, by Yannis Kalantidis, Lluis Garcia Pueyo, Michele
         Trevisiol, Roelof van Zwol and Yannis Avrithis. **groceries**: {groceries} catalogue shots of cartons, many
