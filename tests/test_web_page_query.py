@@ -121,10 +121,10 @@ def test_without_points_the_page_names_the_command_that_adds_them(user, site, qu
     expect(user.button("Things like this")).to_have_attribute("aria-pressed", "true")
 
 
+@by_every_device
 def test_clearing_the_folder_clears_the_filter_and_loses_no_click(user, site, query):
     user.visit(site.server, id=query, under="odd")
-    user.page.click("#folder")
-    user.page.mouse.click(user.place("#folder", 1)[0] - 38, user.place("#folder")[1])  # the field's own x
+    user.press("Clear the folder")
     hits = site.index.search(id=query, k=PAGE_SIZE)
     user.sees(hits)
     user.page.keyboard.type("even")

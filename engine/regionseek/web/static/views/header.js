@@ -36,8 +36,15 @@ function applyField(name) {
 for (const [name, field] of Object.entries(FIELDS)) field.onchange = () => applyField(name);
 FIELDS.under.onfocus = () => suggestFolders("");
 FIELDS.under.oninput = ({ target }) => {
-  if (!target.value) applyField("under"); // the field's own x sends no change until the field is left
+  if (!target.value) applyField("under");
   suggestFolders(target.value);
+};
+// Leaving the field would first search with what is being cleared.
+byId("all-folders").onmousedown = (event) => event.preventDefault();
+byId("all-folders").onclick = () => {
+  FIELDS.under.value = "";
+  FIELDS.under.focus();
+  applyField("under");
 };
 byId("any-date").onclick = () => {
   byId("dates").open = false;
