@@ -9,6 +9,7 @@ from regionseek import models
 from regionseek.catalog.corpus import Corpus, SegmentView
 from regionseek.features.family import VECTOR_FIELD
 from regionseek.features.objects.parts import QUERY_CONTEXT, STAGE_SIDE, context_box, part_vector, staged, thing_vector
+from regionseek.models.base import unit
 from regionseek.search.hits import Stats
 from regionseek.search.matchers.base import Match, PairMatch, Query, Wanted
 from regionseek.search.matchers.regions import Expansion, RegionMatcher, RegionQuery
@@ -17,9 +18,9 @@ from regionseek.search.options import SearchOptions
 from regionseek.search.query_image import QueryImage
 from regionseek.search.region_ranking import squared_distances
 
-SEEDS = 10
-SEED_WEIGHT = 1.2
-SEED_POWER = 3  # of its cosine, so that a query with no good hit hardly moves
+SEEDS = 30
+STEPS = 5
+STEP_WEIGHT = 0.5  # times its cosine, so that a query with no good hit hardly moves
 
 
 class ObjectMatcher(RegionMatcher):
@@ -35,6 +36,16 @@ class ObjectMatcher(RegionMatcher):
             return thing_vector(models.run(self._spec, pixels), stage_tokens, place)
         context = context_box(image.box, image.size, QUERY_CONTEXT)
         return part_vector(models.run(self._spec, image.part(context).pixels), image.box, context)
+
+
+def _walked(vector: np.ndarray, regions: np.ndarray) -> np.ndarray:
+    """Each step takes in the region that is nearest by then, so hits that agree with each other beat a stray one."""
+    for _ in range(min(STEPS, len(regions))):
+        cosines = regions @ unit(vector)
+        best = cosines.argmax()
+        vector = vector + STEP_WEIGHT * max(cosines[best], 0) * regions[best]
+        regions = np.delete(regions, best, axis=0)
+    return vector
 
 
 class ExpandingMatcher(ObjectMatcher):
@@ -53,10 +64,7 @@ class ExpandingMatcher(ObjectMatcher):
         # Sorted, so that neither ties nor rounding depend on how the index is laid out.
         nearest = sorted(tuple(one[squared_distances(one, vector).argmin()].tolist()) for one in rows)
         regions = np.reshape(nearest, (-1, len(vector))) / self.family.scale
-        cosines = regions @ vector / self.family.scale
-        best = np.argsort(-cosines, kind="stable")[:SEEDS]
-        pull = SEED_WEIGHT * cosines[best].clip(0) ** SEED_POWER @ regions[best]
-        moved = self.as_stored(vector / self.family.scale + pull)
+        moved = self.as_stored(_walked(vector / self.family.scale, regions))
         reach = max((seed.distance for seed in seeds), default=0)
         return Query(query.first._replace(vector=moved, expansion=Expansion(vector, seeds, reach)))
 
