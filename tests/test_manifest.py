@@ -146,7 +146,7 @@ def test_a_commit_waits_for_a_reader_that_holds_the_manifest_as_on_windows(index
 @pytest.mark.skipif(os.name != "posix", reason="needs file modes")
 def test_a_new_index_is_private_and_a_shared_one_stays_shared(index, photos):
     def modes():
-        paths = (path for path in (index.path, *index.path.rglob("*")) if path.name != "writer.lock")
+        paths = (path for path in (index.path, *index.path.rglob("*")) if path.suffix != ".lock")
         return {stat.S_IMODE(path.stat().st_mode) for path in paths}
 
     assert modes() == {0o700, 0o600}

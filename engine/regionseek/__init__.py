@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from regionseek.errors import (
     ImageUnavailable,
+    IndexBusy,
     IndexDamaged,
     IndexUnavailable,
     InvalidOption,
@@ -24,6 +25,7 @@ __all__ = [
     "Hit",
     "ImageUnavailable",
     "Index",
+    "IndexBusy",
     "IndexDamaged",
     "IndexUnavailable",
     "Indexed",

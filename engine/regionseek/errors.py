@@ -43,5 +43,9 @@ class IndexUnavailable(RegionseekError):
     """The index is missing, empty, foreign, too new or being written by someone else."""
 
 
+class IndexBusy(IndexUnavailable):
+    """Another writer did not end in the time allowed. Nothing was changed, and the call can be tried again."""
+
+
 class IndexDamaged(RegionseekError):
     """A stored file is missing or does not match its checksum."""

@@ -104,7 +104,7 @@ def scratch(work: Path) -> tempfile.TemporaryDirectory:
 
 def linked_copy(index: Path, target: Path) -> Path:
     """Stored files never change, so links to them make a copy that can be written to."""
-    return Path(shutil.copytree(index, target, copy_function=os.link, ignore=shutil.ignore_patterns("writer.lock")))
+    return Path(shutil.copytree(index, target, copy_function=os.link, ignore=shutil.ignore_patterns("*.lock")))
 
 
 def folder_bytes(folder: Path) -> int:

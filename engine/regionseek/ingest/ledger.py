@@ -13,6 +13,7 @@ from regionseek.ingest.plan import NO_ENTRY, Pending, Plan
 from regionseek.ingest.worker import RETRY_ALWAYS, Described, Failed
 from regionseek.paths import folder_prefix
 from regionseek.store.building import write_delta
+from regionseek.store.column_writing import Values, columns_after_ingest
 from regionseek.store.file_table import FILE_SCHEMA, NO_CONTENT, deletions
 from regionseek.store.snapshot import Snapshot
 from regionseek.store.writer import Writer
@@ -35,6 +36,7 @@ class Ledger:
         self._files: list[tuple] = []
         self._deleted: list[int] = []
         self._contents: list[DescribedContent] = []
+        self._values: list[Values] = []  # the user's columns, for entries of `_files`
 
     @property
     def size(self) -> int:
@@ -122,16 +124,21 @@ class Ledger:
         self._files.append((self._next_entry - 1, False, content, file.root, relative, *facts, *refusal, file.token))
 
     def commit(self, writer: Writer) -> None:
-        segments, deltas = writer.manifest.segments, writer.manifest.file_table
+        segments, deltas, columns = writer.manifest.segments, writer.manifest.file_table, writer.manifest.columns
         if self._contents:
             segments += (write_contents(writer, self._contents),)
         if self._files or self._deleted:
-            rows = [_table(self._files, FILE_SCHEMA), deletions(np.array(self._deleted, np.int64))]
-            deltas += (write_delta(writer, pa.concat_tables(rows)),)
+            rows = pa.concat_tables([_table(self._files, FILE_SCHEMA), deletions(np.array(self._deleted, np.int64))])
+            deltas += (write_delta(writer, rows),)
+            columns = columns_after_ingest(writer, rows, self._values)
         writer.commit(
-            segments=segments, file_table=deltas, next_entry=self._next_entry, next_content=self._next_content
+            segments=segments,
+            file_table=deltas,
+            columns=columns,
+            next_entry=self._next_entry,
+            next_content=self._next_content,
         )
-        self._files, self._deleted, self._contents = [], [], []
+        self._files, self._deleted, self._contents, self._values = [], [], [], []
 
 
 def _table(rows: list[tuple], schema: pa.Schema) -> pa.Table:

@@ -113,7 +113,14 @@ class FileTable:
 
     def content_numbers(self) -> np.ndarray:
         """One for each file, NO_CONTENT where it is unreadable."""
-        parts = (delta.keys["content_number"][live] for delta, live in zip(self.deltas, self.live, strict=True))
+        return self._standing("content_number")
+
+    def entries(self) -> np.ndarray:
+        """One for each file, in the order of `content_numbers` and `load`."""
+        return self._standing("entry")
+
+    def _standing(self, key: str) -> np.ndarray:
+        parts = (delta.keys[key][live] for delta, live in zip(self.deltas, self.live, strict=True))
         return np.concatenate([np.empty(0, np.int64), *parts])
 
     def files_of(self, contents: np.ndarray) -> Iterator[tuple[int, File]]:

@@ -13,7 +13,7 @@ from regionseek.store import disk
 from regionseek.store.manifest import Manifest
 
 JOURNAL = "writer.journal"
-SUBFOLDERS = ("segments", "files", "derived")
+SUBFOLDERS = ("segments", "files", "derived", "columns", "items")
 STORED_NAME = re.compile(rf"({'|'.join(SUBFOLDERS)})/(?P<number>\d{{8,}})\.[\w.-]+")
 
 

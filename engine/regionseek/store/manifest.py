@@ -19,8 +19,10 @@ FORMAT = "regionseek"
 FORMAT_VERSION = 2
 FIRST_DECODER = 1  # of format 1, which did not record it
 NAMED_FILES = "files"  # the kind of root that is not walked
+ADDED = "added"  # the kind of root whose images the index itself keeps, and its name in the index's folder
 MANIFEST = "manifest.json"
 LOCK = "writer.lock"
+NEXT_IN_LINE = "next-writer.lock"
 RECHECK = "recheck"  # its presence makes the next writer checksum every file
 
 
@@ -80,6 +82,7 @@ class Manifest:
     removed: tuple[str, ...] = ()  # forgotten roots and linked places, which no link may lead back into
     segments: tuple[SegmentEntry, ...] = ()
     file_table: tuple[StoredFile, ...] = ()
+    columns: tuple[StoredFile, ...] = ()  # the user's; oldest first
     recipe: Recipe = field(default_factory=Recipe)
     max_pixels: int | None = None
     next_root: int = 0
@@ -91,6 +94,7 @@ class Manifest:
 
     def parquet_files(self) -> Iterator[StoredFile]:
         yield from self.file_table
+        yield from self.columns
         for segment in self.segments:
             yield from segment.parquet.values()
 
@@ -148,6 +152,7 @@ def _from_content(content: dict[str, Any], version: int) -> Manifest:
             for entry in content["segments"]
         ),
         "file_table": tuple(StoredFile(**file) for file in content["file_table"]),
+        "columns": tuple(StoredFile(**file) for file in content.get("columns", ())),
         "recipe": Recipe(tuple(recipe["families"]), tuple(ModelSpec(**spec) for spec in recipe["models"])),
     }
     return Manifest(**content | typed, format_version=version)

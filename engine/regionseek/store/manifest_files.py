@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from regionseek.errors import IndexDamaged, IndexUnavailable
 from regionseek.store import disk
-from regionseek.store.manifest import LOCK, MANIFEST, Manifest, parse, serialise
+from regionseek.store.manifest import LOCK, MANIFEST, NEXT_IN_LINE, Manifest, parse, serialise
 
 COPY = "manifest.copy.json"
 NEXT = "manifest.json.next"
-BESIDE_NO_INDEX = {LOCK, NEXT, ".DS_Store", "lost+found"}
+BESIDE_NO_INDEX = {LOCK, NEXT_IN_LINE, NEXT, ".DS_Store", "lost+found"}
 REPLACE_SECONDS = 10
 
 

@@ -13,6 +13,7 @@ from regionseek.errors import IndexUnavailable
 from regionseek.features.families import families, features
 from regionseek.features.family import Feature
 from regionseek.store import manifest_files
+from regionseek.store.column_table import ColumnFile, ColumnTable
 from regionseek.store.file_table import NO_CONTENT, Delta, FileTable
 from regionseek.store.manifest import Manifest, no_index
 from regionseek.store.mapped import MappedFile
@@ -52,11 +53,16 @@ class Snapshot:
         self.files: FileTable = FileTable(
             [deltas.get(stored) or Delta(folder, stored) for stored in manifest.file_table], manifest.roots
         )
+        parts = {part.file.stored: part for part in previous.columns.files} if previous else {}
+        self.columns: ColumnTable = ColumnTable(
+            [parts.get(stored) or ColumnFile(folder, stored) for stored in manifest.columns]
+        )
         # Through a proxy: a cycle would keep deleted files mapped until the next collection.
         self._cached_view = lru_cache(CACHED_VIEWS)(partial(Snapshot._new_view, weakref.proxy(self)))
 
     def mapped_files(self) -> Iterator[MappedFile]:
         yield from (delta.file for delta in self.files.deltas)
+        yield from (part.file for part in self.columns.files)
         for segment in self.segments:
             yield from segment.parquet.values()
             yield from segment.derived.values()

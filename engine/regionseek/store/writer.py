@@ -7,12 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
-import filelock
-
 from regionseek.errors import IndexDamaged, IndexUnavailable
 from regionseek.store import disk, manifest_files
 from regionseek.store.journal import SUBFOLDERS, Journal, file_number, stored_names
-from regionseek.store.manifest import FORMAT_VERSION, LOCK, MANIFEST, RECHECK, Manifest, StoredFile, no_index
+from regionseek.store.locking import write_lock
+from regionseek.store.manifest import FORMAT_VERSION, MANIFEST, RECHECK, Manifest, StoredFile, no_index
 from regionseek.store.manifest_files import ManifestLost
 from regionseek.store.mapped import as_stored
 from regionseek.store.salvage import salvage
@@ -99,8 +98,11 @@ class Writer:
 
 
 @contextmanager
-def open_writer(folder: Path, *, create: bool = False) -> Iterator[Writer]:
-    """With `create`, a missing index is made, and one that has lost both its manifests is salvaged."""
+def open_writer(folder: Path, *, create: bool = False, wait: float | None = None) -> Iterator[Writer]:
+    """With `create`, a missing index is made, and one that has lost both its manifests is salvaged.
+
+    `wait` is as in `write_lock`, which raises IndexBusy.
+    """
     # Looked at before the lock file is made, so that a foreign or newer folder stays untouched.
     if create:
         read_manifest(folder)
@@ -109,7 +111,7 @@ def open_writer(folder: Path, *, create: bool = False) -> Iterator[Writer]:
     try:
         mode = disk.file_mode(folder)
         disk.make_folder(folder, mode)
-        with filelock.FileLock(folder / LOCK, blocking=False):
+        with write_lock(folder, wait):
             writer = Writer(folder, mode)
             try:
                 yield writer
@@ -119,8 +121,6 @@ def open_writer(folder: Path, *, create: bool = False) -> Iterator[Writer]:
                     request_recheck(folder)
                 writer.discard_uncommitted()
                 raise
-    except filelock.Timeout:
-        raise IndexUnavailable(f"another process is writing to the index at {folder}; wait for it to end") from None
     except OSError as error:
         raise IndexUnavailable(
             f"cannot write to the index at {folder}: {error.strerror or error}; "
