@@ -9,9 +9,9 @@ from PIL import Image
 from conftest import REPOSITORY
 from inline import ingest_inline
 from reference import TERMS, Reference, answer, assert_same
-from regionseek import Index, Indexed, warmup
+from regionseek import Index, Indexed, threads, warmup
 from regionseek.features.families import STANDARD_FAMILIES, describe
-from regionseek.search.grid import ranking
+from regionseek.search.grid import ranking, stages
 from regionseek.store import merging
 from scenes import scene
 from small_segments import derive_from
@@ -46,11 +46,11 @@ def layout(request, files, tmp_path_factory):
         "LEAST_CANDIDATES": 4,
         "CANDIDATES_A_HIT": [5, 1, 2, 0][request.param],
         "ROUND_GROWTH": 2,
-        "PARALLEL_ROWS": 0,
         "SCORE_ROWS": 16,
-        "SWEEP_ROWS": 256,
     }.items():
         monkeypatch.setattr(ranking, name, value)
+    monkeypatch.setattr(stages, "PARALLEL_ROWS", 0)
+    monkeypatch.setattr(stages, "SWEEP_ROWS", 256)
     index = Index(tmp_path_factory.mktemp("index"))
     cuts = np.sort(random.choice(len(paths), request.param * 2, replace=False))
     for step in np.split(random.permutation(paths), cuts):
@@ -117,3 +117,13 @@ def test_matching_anywhere(layout, loops):
             assert_same(answer(results), reference.top(reference.window_distances(parts, weights), 3))
             scored.append(results.stats.scored / results.stats.images)
     assert np.median(scored) < 0.5 or loops == "interpreted"  # which has no sweep of windows
+
+
+@pytest.mark.parametrize("options", [{"exclude_self": True}, {"anywhere": True}, {"candidates": 10}])
+def test_a_batch_gives_what_its_queries_give_alone(layout, options, monkeypatch):
+    index, reference, random = layout
+    monkeypatch.setattr(threads, "core_count", lambda: 1)  # so that a few queries make groups
+    queries = random.choice(reference.paths, 13).tolist()
+    assert list(index.search(queries, 3, **options)) == [
+        hit for query in queries for hit in index.search(query, 3, **options)
+    ]

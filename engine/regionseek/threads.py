@@ -109,3 +109,9 @@ def map_in_order(function: Callable[[Item], Result], items: Iterable[Item]) -> I
     finally:
         for future in running:
             future.cancel()
+
+
+def even_groups(items: Sequence[Item], largest: int) -> list[Sequence[Item]]:
+    """Runs of items, small enough that every core gets several."""
+    size = 1 if len(items) == 1 else max(1, min(largest, len(items) // (4 * core_count())))
+    return [items[start : start + size] for start in range(0, len(items), size)]

@@ -18,13 +18,10 @@ def compiling_pays(work_bytes: int) -> bool:
 
 
 def expect(work_bytes: int) -> None:
-    """Before a job that comes in pieces: if all of it is too much for NumPy, no piece is done that way."""
-    if _interpreted + work_bytes >= INTERPRETED_BYTES:
-        compiling_pays(work_bytes)
+    """Before a job that comes in pieces: if all of it is too much for NumPy, no piece is done that way.
 
-
-def load_for(work_bytes: int) -> None:
-    """Load the compiled loops now if a job will need them, so that other threads can work meanwhile."""
+    The loops are loaded at once, so other threads can work meanwhile.
+    """
     if _interpreted + work_bytes >= INTERPRETED_BYTES:
         import_module("regionseek.search.grid.kernels")
 

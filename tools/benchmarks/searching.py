@@ -37,7 +37,7 @@ from regionseek.search.methods import Term
 from regionseek.search.options import SearchOptions
 from regionseek.search.searcher import Example, Searcher
 from regionseek.store.snapshot import Reader
-from regionseek.threads import map_in_order
+from regionseek.threads import even_groups, map_in_order
 
 QUERIES = 100
 BATCH = 1000
@@ -211,7 +211,8 @@ def batches(work: Path, sizes: list[int]) -> Iterator[Row]:
         examples = [searcher.example(path) for path in query_photos()[:BATCH]]
 
         def answer_all() -> None:
-            list(map_in_order(lambda example: searcher.hits(example, Stats(), parallel=False), examples))  # noqa: B023
+            groups = even_groups(examples, searcher.most_together)  # noqa: B023
+            list(map_in_order(lambda group: searcher.answers(group, Stats(), parallel=False), groups))  # noqa: B023
 
         ours = [seconds(answer_all) for _ in range(2)][1:]
         rows = min(size, FLOAT_ROWS)

@@ -15,7 +15,7 @@ from regionseek.search.hits import Answer, Hit, Stats
 from regionseek.search.inputs import ImageInput, name_of
 from regionseek.search.searcher import Searcher
 from regionseek.tables import TABLE_WRITERS
-from regionseek.threads import map_in_order
+from regionseek.threads import even_groups, map_in_order
 
 SUFFIXES = (*TABLE_WRITERS, ".html")
 
@@ -89,28 +89,32 @@ class Batch:
 
     def __iter__(self) -> Iterator[Answer]:
         self.stats, self.failures, self.answered = Stats(), list(self._unlisted), 0
-        for outcome in (map if len(self) == 1 else map_in_order)(self._answer, self._queries):
-            if isinstance(outcome, str):
-                self.failures.append(outcome)
-            else:
-                answer, stats = outcome
-                self.stats.add(stats)
+        groups = even_groups(self._queries, self._searcher.most_together)
+        for answers, failures, stats in (map if len(self) == 1 else map_in_order)(self._answer, groups):
+            self.failures += failures
+            self.stats.add(stats)
+            for answer in answers:
                 self.answered += 1
                 yield answer
         if not self.answered:
             raise UnreadableImage(f"no query could be used; the first: {self.failures[0]}")
 
-    def _answer(self, query: ImageInput) -> tuple[Answer, Stats] | str:
-        stats = Stats()
+    def _answer(self, queries: Sequence[ImageInput]) -> tuple[list[Answer], list[str], Stats]:
+        """The answers to some queries, and a message for each that could not be used."""
+        stats, examples, failures = Stats(), [], []
         for snapshot in self._searcher.corpus.snapshots if len(self) > 1 else ():
             snapshot.require_intact()
-        try:
-            return self._searcher.search(query, stats, parallel=len(self) == 1), stats
-        except (UnreadableImage, MissingExtra, InvalidOption) as error:
-            if not self._skip_errors:
-                raise
-            name = name_of(query)
-            return str(error) if name in str(error) else f"{name}: {error}"
+        for query in queries:
+            try:
+                with stats.timing("describe"):
+                    examples.append(self._searcher.example(query, self._searcher.box))
+            except (UnreadableImage, MissingExtra, InvalidOption) as error:
+                if not self._skip_errors:
+                    raise
+                name = name_of(query)
+                failures.append(str(error) if name in str(error) else f"{name}: {error}")
+        answers = self._searcher.answers(examples, stats, parallel=len(self) == 1) if examples else []
+        return answers, failures, stats
 
     def collect(self) -> Results:
         """Answer every query and keep the hits."""

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from regionseek import parsing
 from regionseek.boxes import Box
-from regionseek.catalog.corpus import Corpus
+from regionseek.catalog.corpus import Corpus, SegmentView
 from regionseek.search import inputs
 from regionseek.search.choosing import choose_method
 from regionseek.search.hits import Answer, Hit, Stats
@@ -22,6 +22,8 @@ from regionseek.store.snapshot import Snapshot
 from regionseek.threads import run_all
 
 log = logging.getLogger(__name__)
+
+HITS_TOGETHER = 4096  # of the queries that are answered at once, which bounds a batch's memory
 
 
 class Example(NamedTuple):
@@ -62,33 +64,46 @@ class Searcher:
     def query(self, example: Example) -> Query:
         return Query(example.description, self._liked, self._unliked)
 
-    def search(self, given: ImageInput, stats: Stats, parallel: bool = True) -> Answer:
-        with stats.timing("describe"):
-            example = self.example(given, self.box)
+    @property
+    def most_together(self) -> int:
+        """How many queries are best answered at once."""
+        return max(1, min(self.matcher.most_together, HITS_TOGETHER // self._wanted.count))
+
+    def answers(self, examples: Sequence[Example], stats: Stats, parallel: bool = True) -> list[Answer]:
+        all_hits = self.hits_together(examples, stats, parallel)
+        return [self._answer(example, hits) for example, hits in zip(examples, all_hits, strict=True)]
+
+    def hits(self, example: Example, stats: Stats, parallel: bool = True) -> list[Hit]:
+        return self.hits_together([example], stats, parallel)[0]
+
+    def hits_together(self, examples: Sequence[Example], stats: Stats, parallel: bool) -> list[list[Hit]]:
+        searches = [(self.query(example), self._views_for(example)) for example in examples]
+        ranked, all_hits = self.matcher.rank_together(searches, self._wanted, stats, parallel), []
+        for example, (_, views), matches in zip(examples, searches, ranked, strict=True):
+            with stats.timing("paths"):
+                near = [match for match in matches if match.distance <= self._wanted.max_distance]
+                files = list_files(near, views, os.fsencode(example.name), self.options.k)
+            stats.images += sum(view.count for view in views)
+            stats.hits += len(files)
+            stats.nominated_hits += sum(listed.match.nominated for listed in files)
+            all_hits.append(self._as_hits(example, files))
+        return all_hits
+
+    def _views_for(self, example: Example) -> Sequence[SegmentView]:
+        return self.corpus.without(example.content_id) if self.options.exclude_self else self.corpus.views
+
+    def _answer(self, example: Example, hits: list[Hit]) -> Answer:
         blocks, fallback = self.matcher.selected_blocks(example.description)
         return Answer(
-            source=given,
+            source=example.given,
             name=example.name,
             content_id=example.content_id.hex(),
             blocks=blocks,
             fallback=fallback,
             box=example.box,
-            hits=self.hits(example, stats, parallel),
+            hits=hits,
             remark=self.matcher.remark(example.description),
         )
-
-    def hits(self, example: Example, stats: Stats, parallel: bool = True) -> list[Hit]:
-        query = self.query(example)
-        views = self.corpus.without(example.content_id) if self.options.exclude_self else self.corpus.views
-        stats.images += sum(view.count for view in views)
-        matches = self.matcher.rank(query, views, self._wanted, stats, parallel)
-        with stats.timing("paths"):
-            near = [match for match in matches if match.distance <= self._wanted.max_distance]
-            files = list_files(near, views, os.fsencode(example.name), self.options.k)
-        refined = self.matcher.refine(query, [listed.match for listed in files])
-        stats.hits += len(files)
-        stats.nominated_hits += sum(match.nominated for match in refined)
-        return self._as_hits(example, [old._replace(match=new) for old, new in zip(files, refined, strict=True)])
 
     def _as_hits(self, example: Example, files: list[ListedFile]) -> list[Hit]:
         blocks, _ = self.matcher.selected_blocks(example.description)

@@ -1,8 +1,4 @@
-"""Find the nearest contents exactly, while scoring few of them.
-
-FAISS nominates candidates, whose exact distances give a threshold. A sweep over the sketches gives every image a lower
-bound, and the images whose bound is within the threshold are scored too. No other image can be nearer.
-"""
+"""One query's threshold and scored rows, with the steps that `stages` takes it through."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -12,9 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regionseek import warmup
 from regionseek.catalog.corpus import SegmentView
-from regionseek.search.grid.candidates import best_nominees, nominate
+from regionseek.search.grid.candidates import Nominees, best_nominees, nominate
 from regionseek.search.grid.comparison import Comparison, Scores
 from regionseek.search.hits import Stats
 from regionseek.search.matchers.base import Match, Wanted
@@ -24,9 +19,7 @@ from regionseek.threads import run_all
 
 CANDIDATES_A_HIT = 5
 LEAST_CANDIDATES = 100
-SWEEP_ROWS = 32_768  # in one task
 SCORE_ROWS = 2048  # in one task
-PARALLEL_ROWS = 16_384  # with fewer, waking a thread takes longer than it saves
 SWEPT_FOR_ONE_SCORED = 16  # rows that cost about the same
 ROUND_GROWTH = 3
 ROUNDING = 1e-5  # of the summed weights: covers adding up the bounds in float32
@@ -59,43 +52,59 @@ class Scored(NamedTuple):
 
 
 class Ranking:
-    """The scored rows that may be among the nearest. All that tie with the last one wanted are kept."""
+    """One query's scored rows that may be among the nearest. All that tie with the last one wanted are kept."""
 
-    def __init__(self, comparison: Comparison, wanted: Wanted, stats: Stats, parallel: bool) -> None:
+    def __init__(
+        self, comparison: Comparison, views: Sequence[SegmentView], wanted: Wanted, stats: Stats, parallel: bool
+    ) -> None:
         self._comparison = comparison
+        self._views = views
         self._count = wanted.count
         self._threshold = wanted.max_distance
         self._stats = stats
         self._parallel = parallel
         self._nearest = np.empty(0)  # the lowest distances so far
+        self._nominated: list[np.ndarray] = []  # by view
         self._kept: list[Scored] = []
         self._lock = threading.Lock()
 
-    def score_all(self, views: Sequence[SegmentView]) -> None:
-        self._score([(view, np.flatnonzero(view.allowed)) for view in views])
+    @property
+    def interpreted_bytes(self) -> int:
+        return sum(view.segment.rows for view in self._views) * self._comparison.interpreted_bytes
 
-    def score_candidates(self, views: Sequence[SegmentView], count: int) -> list[np.ndarray]:
-        """Returns the rows of each view that were scored."""
+    @property
+    def useful_candidates(self) -> int:
+        if self._threshold < np.inf and self._count >= sum(view.count for view in self._views):
+            return LEAST_CANDIDATES  # the distance alone limits the hits, and the sweep finds all within it
+        return max(LEAST_CANDIDATES, CANDIDATES_A_HIT * self._count)
+
+    def score_all(self) -> None:
+        self._score([(view, np.flatnonzero(view.allowed)) for view in self._views])
+
+    def nominations(self, count: int) -> list[Callable[[], Nominees]]:
         layout = best_layout(self._comparison.probes, row_a_block=self._comparison.anywhere)
-        with self._stats.timing("nominate"):
-            tasks = [partial(nominate, self._comparison, layout, view, count) for view in views]
-            large = sum(view.segment.rows >= PARALLEL_ROWS for view in views) > 1
-            nominated = best_nominees(run_all(tasks, self._parallel and large), count)
-        self._stats.nominated += sum(map(len, nominated))
-        self._score(list(zip(views, nominated, strict=True)), nominated=True)
-        return nominated
+        return [partial(nominate, self._comparison, layout, view, count) for view in self._views]
 
-    def search(self, views: Sequence[SegmentView]) -> None:
-        warmup.expect(sum(view.segment.rows for view in views) * self._comparison.interpreted_bytes)
-        count = max(LEAST_CANDIDATES, CANDIDATES_A_HIT * self._count)
-        if self._threshold < np.inf and self._count >= sum(view.count for view in views):
-            count = LEAST_CANDIDATES  # the distance alone limits the hits, and the sweep finds all within it
-        nominated = self.score_candidates(views, count)
-        with self._stats.timing("bound"):
-            tasks = [task for view, rows in zip(views, nominated, strict=True) for task in self._sweeps(view, rows)]
-            large = sum(view.segment.rows for view in views) >= PARALLEL_ROWS
-            unscored = _joined_by_view(run_all(tasks, self._parallel and large))
-        self._score_in_rounds(unscored, first_round=2 * count)
+    def score_nominees(self, by_view: Sequence[Nominees], count: int) -> None:
+        self._nominated = best_nominees(by_view, count)
+        self._stats.nominated += sum(map(len, self._nominated))
+        self._score(list(zip(self._views, self._nominated, strict=True)), nominated=True)
+
+    def sweeps(self, step: int | None) -> list[Callable[[], Unscored]]:
+        """Tasks that find the other rows that may be within the threshold: of about `step` rows, or a segment each."""
+        scored = zip(self._views, self._nominated, strict=True)
+        return [task for view, rows in scored for task in self._sweeps(view, rows, step or view.segment.rows)]
+
+    def score_survivors(self, pieces: list[Unscored]) -> None:
+        """While many are left, those with the lowest bounds go first: they may lower the threshold for the rest."""
+        unscored, size = _joined_by_view(pieces), 2 * self.useful_candidates
+        while sum(len(group.rows) for group in unscored) > ROUND_GROWTH * size:
+            cut = np.partition(np.concatenate([group.bounds for group in unscored]), size)[size]
+            self._score([(group.view, group.rows[group.bounds <= cut]) for group in unscored])
+            limit = self._highest_bound
+            unscored = [group.where((group.bounds > cut) & (group.bounds <= limit)) for group in unscored]
+            size *= ROUND_GROWTH
+        self._score([(group.view, group.rows) for group in unscored])
 
     def matches(self) -> list[Match]:
         found = []
@@ -113,8 +122,7 @@ class Ranking:
     def _highest_bound(self) -> float:
         return self._threshold + ROUNDING * sum(term.weight for term in self._comparison.terms)
 
-    def _sweeps(self, view: SegmentView, scored_rows: np.ndarray) -> list[Callable[[], Unscored]]:
-        """Tasks that find the other rows of a view that may be within the threshold."""
+    def _sweeps(self, view: SegmentView, scored_rows: np.ndarray, step: int) -> list[Callable[[], Unscored]]:
         rest, rows = view.allowed.copy(), view.segment.rows
         rest[scored_rows] = False
         left = view.count - len(scored_rows)
@@ -124,24 +132,13 @@ class Ranking:
         sweep = self._comparison.sweep(view.segment) if left * SWEPT_FOR_ONE_SCORED > rows else None
         if sweep is None:
             return [lambda: Unscored(view, np.flatnonzero(rest), np.zeros(left, np.float32))]
-        limit, pieces = self._highest_bound, -(-rows // SWEEP_ROWS) if self._parallel else 1
+        limit, pieces = self._highest_bound, -(-rows // step)
         step = -(-rows // (pieces * TILE)) * TILE
 
         def piece(start: int) -> Unscored:
             return Unscored(view, *sweep(rest, start, min(start + step, rows), limit))
 
         return [partial(piece, start) for start in range(0, rows, step)]
-
-    def _score_in_rounds(self, unscored: list[Unscored], first_round: int) -> None:
-        """While many are left, those with the lowest bounds go first: they may lower the threshold for the rest."""
-        size = first_round
-        while sum(len(group.rows) for group in unscored) > ROUND_GROWTH * size:
-            cut = np.partition(np.concatenate([group.bounds for group in unscored]), size)[size]
-            self._score([(group.view, group.rows[group.bounds <= cut]) for group in unscored])
-            limit = self._highest_bound
-            unscored = [group.where((group.bounds > cut) & (group.bounds <= limit)) for group in unscored]
-            size *= ROUND_GROWTH
-        self._score([(group.view, group.rows) for group in unscored])
 
     def _score(self, work: list[tuple[SegmentView, np.ndarray]], nominated: bool = False) -> None:
         count = sum(len(rows) for _, rows in work)

@@ -26,6 +26,9 @@ class Query(Generic[Description]):
     unliked: Sequence[Description] = ()
 
 
+Search = tuple[Query[Description], Sequence[SegmentView]]  # a query and the rows that it may find
+
+
 @dataclass(frozen=True)
 class Wanted:
     count: int  # of contents; it may be more than there are
@@ -77,6 +80,8 @@ class Matcher(ABC, Generic[Description]):
     Its constructor refuses options that it cannot honour, and asks the corpus for the families that it needs.
     """
 
+    most_together = 1  # queries that `rank_together` answers sooner at once than one by one
+
     def __init__(self, corpus: Corpus, terms: tuple[Term, ...], options: SearchOptions) -> None:
         self.corpus = corpus
         self.terms = terms
@@ -109,9 +114,11 @@ class Matcher(ABC, Generic[Description]):
             distances[:, start_of[match.view] + rows[match.view].searchsorted(match.row)] = match.term_distances
         return distances
 
-    def refine(self, query: Query[Description], matches: list[Match]) -> list[Match]:
-        """The matches that will be returned, in the same order and at the same distances, with better boxes."""
-        return matches
+    def rank_together(
+        self, searches: Sequence[Search[Description]], wanted: Wanted, stats: Stats, parallel: bool
+    ) -> list[list[Match]]:
+        """What `rank` gives for each."""
+        return [self.rank(query, views, wanted, stats, parallel) for query, views in searches]
 
     def selected_blocks(self, description: Description) -> tuple[tuple[int, ...], bool]:
         """The blocks that are compared in place, if any, and whether they are all nine for want of an object."""

@@ -84,7 +84,7 @@ class CombinedMatcher(Matcher[Descriptions]):
         window_bytes = sum(view.segment.rows for view in views) * WindowComparison.interpreted_bytes
         tasks: list[Callable[[], Any]] = [
             partial(self._findings, query, views, wanted, stats, parallel),
-            partial(warmup.load_for, window_bytes),
+            partial(warmup.expect, window_bytes),
         ]
         findings, _ = run_all(tasks, parallel)
         ceiling, standing_out = self._standing_out(query, views, stats, parallel)

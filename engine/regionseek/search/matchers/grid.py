@@ -11,10 +11,11 @@ from regionseek.errors import InvalidOption, RegionseekError
 from regionseek.features.families import OPTIONAL_FAMILIES
 from regionseek.features.family import SLOTS, GridFamily, Scope
 from regionseek.features.frame import Frame
+from regionseek.search.grid import stages
 from regionseek.search.grid.comparison import Comparison
 from regionseek.search.grid.ranking import Ranking
 from regionseek.search.hits import Stats
-from regionseek.search.matchers.base import Description, Match, Matcher, PairMatch, Query, Wanted
+from regionseek.search.matchers.base import Description, Match, Matcher, PairMatch, Query, Search, Wanted
 from regionseek.search.methods import Term
 from regionseek.search.options import SearchOptions
 from regionseek.search.query_image import QueryImage
@@ -44,6 +45,8 @@ def _grid_family(corpus: Corpus, name: str) -> GridFamily:
 
 
 class GridMatcher(Matcher[Description]):
+    most_together = 32
+
     def __init__(self, corpus: Corpus, terms: tuple[Term, ...], options: SearchOptions) -> None:
         super().__init__(corpus, terms, options)
         self.families = {term.family: _grid_family(corpus, term.family) for term in terms}
@@ -56,15 +59,21 @@ class GridMatcher(Matcher[Description]):
     def rank(
         self, query: Query[Description], views: Sequence[SegmentView], wanted: Wanted, stats: Stats, parallel: bool
     ) -> list[Match]:
-        comparison = self.comparison(query)
-        ranking = Ranking(comparison, wanted, stats, parallel)
+        [matches] = self.rank_together([(query, views)], wanted, stats, parallel)
+        return matches
+
+    def rank_together(
+        self, searches: Sequence[Search[Description]], wanted: Wanted, stats: Stats, parallel: bool
+    ) -> list[list[Match]]:
+        rankings = [Ranking(self.comparison(query), views, wanted, stats, parallel) for query, views in searches]
         if self.options.exhaustive:
-            ranking.score_all(views)
+            for ranking in rankings:
+                ranking.score_all()
         elif self.options.candidates:
-            ranking.score_candidates(views, self.options.candidates)
+            stages.score_candidates(rankings, self.options.candidates, self.corpus.views, stats, parallel)
         else:
-            ranking.search(views)
-        return ranking.matches()
+            stages.search(rankings, self.corpus.views, stats, parallel)
+        return [ranking.matches() for ranking in rankings]
 
     def scan(self, query: Query[Description], views: Sequence[SegmentView]) -> np.ndarray:
         comparison, chunks = self.comparison(query), [np.empty((len(self.terms), 0))]
