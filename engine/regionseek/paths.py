@@ -18,6 +18,11 @@ PathLike = str | os.PathLike[str]
 # Control characters, line separators, and the marks that reorder text on screen.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _URL = re.compile(r"[a-z][a-z0-9+.-]+://")
+# A user and password before the host (a secret key may hold slashes), or a signature or secret among the parameters.
+_CREDENTIALS = re.compile(
+    r"\b(s3a?|gc?s|az|abfss?|https?|s?ftp)://([^/]*@|[^/]*:.*@|.*[?&][\w-]*(secret|sig|token|credential|passw|key)[\w-]*=)",
+    re.IGNORECASE | re.DOTALL,
+)
 _MOST_FORMS = 64  # their number doubles with each accented name in a path; deeper names are then spelt alike
 
 
@@ -29,14 +34,25 @@ def is_url(path: str) -> bool:
 def resolve(path: PathLike) -> str:
     """Absolute and through links. A link to a file keeps its own name, as it does in a walk."""
     expanded = os.path.expanduser(path)
+    refuse_credentials(expanded)
     if not expanded or "\0" in expanded:  # an unset shell variable must not come to mean the working folder
         raise InvalidOption(f"{expanded!r} is not a path")
     if is_url(expanded):
         return expanded.rstrip("/")
-    if os.path.isfile(expanded):
-        folder, name = os.path.split(expanded)
-        return os.path.join(os.path.realpath(folder), name)
+    nearest = next((place for place in ancestors(expanded) if os.path.exists(place)), "")
+    if os.path.isfile(nearest):  # the path itself, or the archive that it leads into
+        folder, name = os.path.split(nearest)
+        return os.path.normpath(os.path.join(os.path.realpath(folder), name) + expanded[len(nearest) :])
     return os.path.realpath(expanded)
+
+
+def refuse_credentials(path: str) -> None:
+    """Paths are stored and shown, so one that holds a secret gets no further. Nor does the message quote it."""
+    if found := _CREDENTIALS.search(path):
+        raise InvalidOption(
+            f"the {found[1]}:// address holds credentials; leave them out of it, and give them in the environment "
+            "(AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY for S3) or in the provider's own files"
+        )
 
 
 def spellings(path: PathLike, roots: Container[str]) -> list[str]:
@@ -133,10 +149,15 @@ def read_list(source: PathLike) -> list[str]:
     paths = list(
         dropwhile(_is_heading, (path for path in located if not path.startswith("#") or os.path.lexists(path)))
     )
-    if not any(map(os.path.exists, paths)):
+    if not any(map(_may_exist, paths)):
         example = f", such as {paths[0][:80]}" if paths else ""
         raise RegionseekError(f"the list {name} names no file that exists{example}; it must hold one path a line")
     return paths
+
+
+def _may_exist(path: str) -> bool:
+    """As far as the local disks show: an archive is not looked into."""
+    return is_url(path) or os.path.exists(path) or any(map(os.path.isfile, ancestors(path)))
 
 
 def _is_heading(line: str) -> bool:
@@ -148,4 +169,9 @@ def locate(line: str, beside: str) -> str:
     bare = os.path.expanduser(line.strip().removeprefix('"').removesuffix('"'))
     if bare.startswith("file:///"):
         bare = unquote(bare.removeprefix("file://"), errors="surrogateescape")
-    return next((path for path in (line, bare, os.path.join(beside, bare)) if os.path.lexists(path)), bare)
+    refuse_credentials(bare)
+    if is_url(bare):
+        return bare
+    places = line, bare, os.path.join(beside, bare)
+    found = next(filter(os.path.lexists, places), None)
+    return found or next(filter(_may_exist, places[1:]), bare)

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from regionseek import sources
 from regionseek.errors import RegionseekError
-from regionseek.paths import PathLike, composed, contains, spellings
+from regionseek.paths import PathLike, composed, contains, is_url, spellings
 from regionseek.sources import Found
 from regionseek.sources.root_map import RootMap
 from regionseek.store.building import write_delta
@@ -59,7 +59,7 @@ def _keeping_out(roots: Sequence[Root], places: Sequence[str]) -> list[Root]:
     owners, noted = RootMap(roots), defaultdict(list)
     for place in places:
         if root := owners.owner(place):
-            noted[root.number].append(os.path.relpath(place, root.path))
+            noted[root.number].append(place[len(os.path.join(root.path, "")) :])
     return [replace(root, removed=tuple(dict.fromkeys([*root.removed, *noted[root.number]]))) for root in roots]
 
 
@@ -71,6 +71,8 @@ def relocate(writer: Writer, given: PathLike, new: str) -> int:
     old = next((place for place in reversed(spelt) if before.within(place)), None)
     if old is None:
         raise RegionseekError(f"{spelt[0]} is not a root of the index; regionseek status lists the roots")
+    if container := sources.container_of(new):
+        container.check(new)
     if sources.look(new) is not Found.COLLECTION:
         raise RegionseekError(f"{new} is not a folder; check the name, or connect its drive")
 
@@ -78,6 +80,8 @@ def relocate(writer: Writer, given: PathLike, new: str) -> int:
         return os.path.join(new, path[len(old) :].lstrip(os.sep)).rstrip(os.sep) or os.sep
 
     moved = {root.number: _moved(root, at_new_place(root.path)) for root in before.within(old)}
+    if sources.container_of(new) and not all(root.walked for root in moved.values()):
+        raise RegionseekError(f"files that were named one by one can only move to a folder; ingest {new} instead")
     roots = [moved.get(root.number, root) for root in writer.manifest.roots]
     files = writer.snapshot.files.load(["entry", "root", "path"])
     paths = FileTable([], roots).absolute_paths(files)
@@ -104,6 +108,8 @@ def _moved(root: Root, path: str) -> Root:
     # The next listing learns the new volumes. Until then, a place without any image counts as away.
     volumes = tuple(replace(volume, identity="", stand_in="") for volume in root.volumes if volume.place)
     kind = sources.kind_of(path) if root.walked else root.kind
+    if not is_url(path) and not os.path.lexists(path) and kind == "folder":  # an archive that has yet to arrive
+        kind = "folder" if is_url(root.path) else root.kind
     return replace(root, path=path, kind=kind, offline=(), volumes=volumes)
 
 

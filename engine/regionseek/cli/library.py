@@ -21,7 +21,10 @@ LISTED_EXTENSIONS = 8
 
 
 def ingest(
-    folders: Annotated[list[str] | None, Argument(metavar="FOLDER", help="Folders, or single files.")] = None,
+    folders: Annotated[
+        list[str] | None,
+        Argument(metavar="FOLDER", help="Folders, single files, .zip, .tar or .parquet files, or s3://bucket/prefix."),
+    ] = None,
     index: IndexFolder = None,
     from_list: Annotated[
         str | None, Option("--from", metavar="LIST", help="A file of paths, one a line, or -.", rich_help_panel=FILES)
@@ -157,6 +160,13 @@ def _report_problems(report: "IngestReport", quiet: bool) -> None:
         problem(str(MissingExtra(extra, f"reading {count(files, 'skipped file')}")))
     if report.passed_over:
         note(_passed_over(report.passed_over), quiet)
+    for extension in (".zip", ".tar", ".parquet"):
+        if extension in report.passed_over:
+            note(
+                f"to take in the images in {extension} files, name those: regionseek ingest FOLDER/*{extension}", quiet
+            )
+    if not {".gz", ".tgz"}.isdisjoint(report.passed_over):
+        note("to take in the images in a compressed tar, decompress it and name it: regionseek ingest FILE.tar", quiet)
     if report.rechecked:
         note(f"checked {count(report.rechecked, 'image')} from an older decoder without decoding again", quiet)
     for old, new in report.relocations:
@@ -165,11 +175,12 @@ def _report_problems(report: "IngestReport", quiet: bool) -> None:
         )
     for name in report.repaired:
         problem(f"replaced the damaged file {name}")
-    for place in report.offline:
-        problem(
-            f"offline: {place} is missing, empty, not mounted or may not be read; "
-            "its indexed images stay searchable until regionseek remove forgets them"
-        )
+    for place in report.offline[: console.LISTED_PROBLEMS]:
+        reason = report.offline_reasons.get(place)
+        state = f"{place}: {reason}" if reason else f"{place} is missing, empty, not mounted or may not be read"
+        problem(f"offline: {state}; its indexed images stay searchable until regionseek remove forgets them")
+    if len(report.offline) > console.LISTED_PROBLEMS:
+        problem(f"regionseek status lists the {len(report.offline):,} places that are offline")
 
 
 def status(

@@ -3,10 +3,13 @@
 import os
 from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import NamedTuple
 
+from regionseek import sources
 from regionseek.catalog.images import IndexedImage
 from regionseek.catalog.loading import load_bytes
 from regionseek.errors import ImageUnavailable
+from regionseek.paths import is_url
 
 
 @dataclass(frozen=True)
@@ -24,37 +27,66 @@ class Holding:
     unavailable: list[ImageUnavailable]
 
 
+class _Copy(NamedTuple):
+    """What the bytes at one path are stored in."""
+
+    device: object
+    number: object  # on that device
+    trace: object  # is the same through any mount
+    modified: float | None
+
+
 def holding(image: IndexedImage) -> Holding:
     """Reads every file, since only its bytes prove that it has not changed."""
     data, unavailable = b"", []
-    paths_by_file: dict[object, list[str]] = {}
-    file_by_trace: dict[object, tuple[int, int]] = {}
-    modified: dict[str, datetime | None] = {}
+    copies: dict[str, _Copy] = {}
     for path in image.paths:
         try:
             data = load_bytes(replace(image, paths=[path]))
-            facts = os.stat(path)
+            copies[path] = _copy_at(path)
         except ImageUnavailable as error:
             unavailable.append(error)
-            continue
         except OSError:
             unavailable.append(ImageUnavailable(path, changed=False))
-            continue
-        file = facts.st_dev, facts.st_ino
-        # A share that is mounted twice, or seen through a union mount, gives one file two device numbers. Its name
-        # and its time of last change give it away: no program that copies files can set that time.
-        twin = file_by_trace.setdefault((os.path.basename(os.path.realpath(path)), facts.st_ctime_ns), file)
-        paths_by_file.setdefault(twin if twin[0] != facts.st_dev else file, []).append(path)
-        modified[path] = _time(facts.st_mtime)
     files = []
-    for paths in paths_by_file.values():
+    for paths in _same_files(copies):
         path, *others = sorted(paths, key=lambda path: (os.path.realpath(path) != path, os.path.islink(path), path))
-        files.append(PresentFile(path, tuple(others), os.path.islink(path), modified[path]))
+        files.append(PresentFile(path, tuple(others), os.path.islink(path), _time(copies[path].modified)))
     return Holding(data, sorted(files, key=lambda file: (file.is_link, file.path)), unavailable)
 
 
-def _time(seconds: float) -> datetime | None:
+def _copy_at(path: str) -> _Copy:
+    stored = sources.stored(path)
+    if stored.file is None:
+        return _Copy(stored.bucket, path, path, stored.modified)
+    facts = os.stat(stored.file)
+    # A share that is mounted twice, or seen through a union mount, gives one file two device numbers. Its name
+    # and its time of last change give it away: no program that copies files can set that time.
+    trace = os.path.basename(os.path.realpath(stored.file)), facts.st_ctime_ns, stored.part
+    return _Copy(facts.st_dev, (facts.st_ino, stored.part), trace, facts.st_mtime if stored.part is None else None)
+
+
+def _same_files(copies: dict[str, _Copy]) -> list[list[str]]:
+    """The paths, with those together that may lead to the very same bytes."""
+    first_by_trace: dict[object, _Copy] = {}
+    by_name_and_second: dict[tuple[str, int], list[_Copy]] = {}
+    paths_by_file: dict[object, list[str]] = {}
+    for path in sorted(copies, key=is_url):
+        copy = copies[path]
+        twins = [first_by_trace.setdefault(copy.trace, copy)]
+        if copy.modified is not None:
+            # A bucket may be mounted, be served from a folder, or have a second name. It tells only whole seconds.
+            namesakes = by_name_and_second.setdefault((os.path.basename(path), int(copy.modified)), [])
+            twins += namesakes if is_url(path) else []
+        file = next((twin for twin in twins if twin.device != copy.device), copy)
+        if copy.modified is not None:
+            namesakes.append(file)
+        paths_by_file.setdefault((file.device, file.number), []).append(path)
+    return list(paths_by_file.values())
+
+
+def _time(seconds: float | None) -> datetime | None:
     try:
-        return datetime.fromtimestamp(int(seconds))
+        return None if seconds is None else datetime.fromtimestamp(int(seconds))
     except (OverflowError, OSError, ValueError):
         return None

@@ -6,9 +6,10 @@ from concurrent.futures import CancelledError, Future
 from typing import Any
 
 from regionseek import sources
-from regionseek.errors import MissingExtra, RegionseekError
+from regionseek.errors import MissingExtra, RegionseekError, UnreadableImage
 from regionseek.ingest.executor import WORKER_MEMORY, WorkerLost
 from regionseek.ingest.worker import Failed, Job, Outcome, Settings, cannot_load, run_task
+from regionseek.paths import is_url
 
 CONNECT_SECONDS = 10
 WORKERLESS_SECONDS = 60
@@ -76,10 +77,13 @@ class ClusterExecutor:
 
     def blame(self, job: Job, failure: Failed) -> Failed:
         if failure.unseen and _readable(job):
-            raise RegionseekError(
-                f"a worker does not see {os.fsdecode(job.path)} as this machine does ({failure.reason}); "
-                "mount the images at the same path on every worker"
+            path = os.fsdecode(job.path)
+            advice = (
+                "give every worker the extra 'storage', the credentials and the endpoint"
+                if is_url(path)
+                else "mount the images at the same path on every worker"
             )
+            raise RegionseekError(f"a worker does not see {path} as this machine does ({failure.reason}); {advice}")
         return failure
 
     def lacks_workers(self) -> bool:
@@ -116,5 +120,5 @@ def _readable(job: Job) -> bool:
         file, size = sources.open_image(job.path)
         file.close()
         return size == job.size
-    except OSError:
+    except (OSError, UnreadableImage):
         return False

@@ -54,6 +54,17 @@ class KnownContents:
             place += 1
         return None
 
+    @cached_property
+    def _by_size(self) -> tuple[np.ndarray, np.ndarray]:
+        order = self.sizes.argsort()
+        return self.sizes[order], order
+
+    def ids_of_size(self, size: int, most: int) -> tuple[bytes, ...] | None:
+        """None if there are more than `most`."""
+        sizes, numbers = self._by_size
+        first, end = sizes.searchsorted(size), sizes.searchsorted(size, "right")
+        return tuple(map(bytes, self.ids[numbers[first:end]])) if end - first <= most else None
+
     def missing_families(self, number: int | None) -> tuple[str, ...]:
         return self._missing[-1 if number is None else self.segment_of[number]]
 

@@ -17,6 +17,7 @@ from regionseek.store.writer import Writer
 
 COMMIT_SECONDS = 7
 COMMIT_ROWS = 16_384
+MOST_KNOWN_IDS = 256
 
 log = logging.getLogger(__name__)
 
@@ -65,8 +66,14 @@ class Intake:
         self._ledger.commit(self._writer)
 
     def _begin(self, file: Pending) -> None:
-        if file.content != NO_CONTENT:
+        if file.root in self._ledger.offline_roots:
+            self._ledger.leave_offline(file)
+        elif file.content != NO_CONTENT:
             self._identified(file, self._contents.ids[file.content].tobytes())
+        elif file.has_no_twin and (known := self._contents.ids_of_size(file.size, MOST_KNOWN_IDS)) is not None:
+            # Hashed and decoded in one job, since a second would download or inflate it again.
+            job = Job(file.path, file.size, self._contents.missing_families(None), unless=known)
+            self._dispatcher.add(job, Subject(file))
         else:
             wanted = self._contents.missing_families(None) if file.surely_new else ()
             self._dispatcher.add(Job(file.path, file.size, wanted), Subject(file))
@@ -117,6 +124,10 @@ class Intake:
         self._identified(file, content_id)
 
     def _failed(self, file: Pending, failure: Failed) -> None:
+        if failure.offline:
+            self._ledger.offline_roots.setdefault(file.root, failure.reason)
+            self._ledger.leave_offline(file)
+            return
         number = self._contents.number(failure.content_id) if failure.content_id else None
         if failure.content_id is None or number is None:
             self._ledger.add_failure(file, failure)

@@ -24,6 +24,7 @@ class Ledger:
         self.report = report
         self.files_done = 0
         self.added_known_content = False
+        self.offline_roots: dict[int, str] = {}  # those that were lost after their listing, and why
         self._next_entry = snapshot.manifest.next_entry
         self._first_new_content = self._next_content = snapshot.manifest.next_content
         self._families = set(snapshot.families)
@@ -92,6 +93,10 @@ class Ledger:
         # A passing fault costs an indexed image nothing: its entry stays, and makes the next ingest try again.
         elif failure.retry is None or file.old_content == NO_CONTENT:
             self._record(file, NO_CONTENT, failure)
+
+    def leave_offline(self, file: Pending) -> None:
+        """It is at no fault, and its entry stays as it is, so the next ingest comes back to it."""
+        self.files_done += 1
 
     def count_missing_extra(self, retry: str | None) -> None:
         if retry is not None and retry != RETRY_ALWAYS:

@@ -122,3 +122,4 @@ class IngestReport:
     rechecked: int = 0  # images from an older decoder that needed at most a new date
     passed_over: dict[str, int] = field(default_factory=dict)  # files not taken for images, by extension ("" for none)
     relocations: list[Relocation] = field(default_factory=list)  # roots that seem to have moved to what was added
+    offline_reasons: dict[str, str] = field(default_factory=dict)  # for the archives and buckets among `offline`

@@ -3,7 +3,7 @@
 import logging
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -83,11 +83,15 @@ def _write(writer: Writer, executor: Executor, given: dict[str, Found], options:
     )
     Intake(writer, contents, ledger, Dispatcher(executor, settings, options.timeout)).finish(plan, options)
     executor.stop()
-    writer.commit(max_pixels=max_pixels, roots=_settled_roots(writer, targets))
+    writer.commit(max_pixels=max_pixels, roots=_settled_roots(writer, targets, ledger.offline_roots))
     log.info("decoded %d files; merging segments", ledger.report.decoded)
     merging.merge_tiers(writer)
 
     report = replace(ledger.report, repaired=repaired, images=writer.snapshot.file_counts.images)
+    for root in plan.roots:
+        if root.number in ledger.offline_roots:
+            report.offline = list(dict.fromkeys([*report.offline, root.path]))
+            report.offline_reasons[root.path] = ledger.offline_roots[root.number]
     if ledger.added_known_content and len(plan.roots) > 1:
         report.relocations = likely_relocations(writer.snapshot, first_new_entry)
     return report
@@ -107,6 +111,7 @@ def _prepare(snapshot: Snapshot, given: dict[str, Found], options: IngestOptions
         unchanged=plan.unchanged,
         failed=len(plan.still_failing),
         offline=offline,
+        offline_reasons=plan.offline_reasons,
         passed_over={os.fsdecode(extension): files for extension, files in plan.passed_over.most_common()},
     )
     ledger = Ledger(plan, report, snapshot)
@@ -126,10 +131,12 @@ def _forecast(snapshot: Snapshot, given: dict[str, Found], options: IngestOption
     return replace(ledger.report, images=snapshot.file_counts.images)
 
 
-def _settled_roots(writer: Writer, targets: Targets) -> tuple[Root, ...]:
+def _settled_roots(writer: Writer, targets: Targets, lost: Container[int]) -> tuple[Root, ...]:
     """A root that was listed in full is accounted for, and a root of named files ends with its last file."""
     settled = []
     for root in writer.manifest.roots:
+        if root.number in lost:
+            root = replace(root, offline=("",))
         listed = root.number in (targets.refreshed if root.walked else targets.named_files) and not root.offline
         settled.append(replace(root, unaccounted=root.unaccounted and not listed))
     if all(root.walked for root in settled):

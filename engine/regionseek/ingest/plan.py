@@ -43,17 +43,19 @@ class Pending(NamedTuple):
     content: int  # where the facts alone tell it, else NO_CONTENT
     untouched: bool  # the old entry has the right root and facts
     surely_new: bool  # nothing else has its size, so hashing it first would save no decoding
+    has_no_twin: bool = False  # it has a token, and no other pending file has that and its size
 
 
 @dataclass
 class Plan:
     roots: tuple[Root, ...]
-    pending: pa.Table  # the columns of Pending, in order of path
+    pending: pa.Table  # the columns of Pending, in the order of reading
     gone_entries: np.ndarray
     gone_contents: np.ndarray
     unchanged: int
     still_failing: list[str | None]  # the `retry` of each failed file that is left alone
     passed_over: Counter[bytes]
+    offline_reasons: dict[str, str]
 
 
 def pending_files(plan: Plan) -> Iterator[Pending]:
@@ -90,7 +92,7 @@ class _OldEntries:
 
 def make_plan(snapshot: Snapshot, contents: KnownContents, targets: Targets, options: IngestOptions) -> Plan:
     table = snapshot.files.load(_COLUMNS)
-    found = survey(table, targets, os.fspath(snapshot.folder))
+    found = survey(table, targets, os.fspath(snapshot.folder), distrust_times=not CHECKS[options.check])
     old = _OldEntries(table, found.indexed_row, found.listed)
     same_bytes = old.agree_on(CHECKS[options.check])
 
@@ -118,15 +120,17 @@ def make_plan(snapshot: Snapshot, contents: KnownContents, targets: Targets, opt
         "content": np.where(contents.is_stored[content], content, NO_CONTENT),
         "untouched": (old.agree_on(FACTS) & old.same_root)[to_do],
         "surely_new": _is_only_of_its_size(files.facts[:, FACTS.index("size")], contents),
+        "has_no_twin": _has_no_twin(files),
     }
     return Plan(
         roots=found.roots,
-        pending=pa.table(pending).sort_by("path"),
+        pending=_in_reading_order(pa.table(pending)),
         gone_entries=gone["entry"].to_numpy(),
         gone_contents=gone["content_number"].to_numpy(),
         unchanged=int(unchanged.sum()),
         still_failing=[failure["retry"] for failure, stands in zip(failures, standing, strict=True) if stands],
         passed_over=found.passed_over,
+        offline_reasons=found.reasons,
     )
 
 
@@ -153,3 +157,20 @@ def _contents_of_renamed(files: Listed, gone: pa.Table) -> np.ndarray:
 def _is_only_of_its_size(sizes: np.ndarray, contents: KnownContents) -> np.ndarray:
     distinct, counts = np.unique(sizes, return_counts=True)
     return (counts[distinct.searchsorted(sizes)] == 1) & ~np.isin(sizes, contents.sizes)
+
+
+def _has_no_twin(files: Listed) -> np.ndarray:
+    if files.tokens.null_count == len(files.tokens):
+        return np.zeros(len(files.tokens), bool)
+    sizes = pa.array(files.facts[:, FACTS.index("size")]).cast(pa.string()).cast(pa.binary())
+    keys = pc.binary_join_element_wise(sizes, files.tokens.fill_null(b""), pa.scalar(b":"))
+    kinds = keys.dictionary_encode().indices.to_numpy()
+    return (np.bincount(kinds)[kinds] == 1) & files.tokens.is_valid().to_numpy(False)
+
+
+def _in_reading_order(pending: pa.Table) -> pa.Table:
+    """Files by path, and then each archive from its start to its end."""
+    is_file = pending["token"].is_null().to_numpy()
+    keys = {name: np.where(is_file, -1, pending[name].to_numpy()) for name in ("root", "inode")}
+    order = pa.table(keys | {"path": pending["path"]})
+    return pending.take(pc.sort_indices(order, [(name, "ascending") for name in order.column_names]))

@@ -44,6 +44,7 @@ class Survey(NamedTuple):
     indexed_row: np.ndarray  # of each listed file, or NOT_INDEXED
     gone: np.ndarray  # rows of the indexed files
     passed_over: Counter[bytes]
+    reasons: dict[str, str]  # why places are offline, where that is known
 
 
 class _IndexedFiles:
@@ -73,7 +74,7 @@ class _IndexedFiles:
         return paths
 
 
-def survey(table: pa.Table, targets: Targets, index_folder: str) -> Survey:
+def survey(table: pa.Table, targets: Targets, index_folder: str, distrust_times: bool) -> Survey:
     library = Library(targets.roots, targets.removed, index_folder)
     indexed = _IndexedFiles(table, library)
     listings: dict[int, Listing] = {}
@@ -82,28 +83,33 @@ def survey(table: pa.Table, targets: Targets, index_folder: str) -> Survey:
         whole, named = root.number in targets.refreshed, targets.named_files.get(root.number, [])
         if whole or named:
             source = sources.source_of(root) if whole else sources.source(NAMED_FILES)
-            listing = source.list(
-                Request(root, Selection(root, library), partial(indexed.paths_in, root), named, whole)
-            )
+            request = Request(root, Selection(root, library), partial(indexed.paths_in, root), named, whole)
+            changed = targets.changed.get(root.number, ())
+            listing = source.list(replace(request, changed=changed, distrust_times=distrust_times))
             (walked_parts if root.walked else named_parts).append(_as_columns(root.number, listing))
             listings[root.number] = replace(listing, paths=[], tokens=[])
     listed = _each_file_once(_joined(walked_parts), _joined(named_parts))
 
     indexed_row = pc.index_in(listed.paths, value_set=indexed.paths).fill_null(NOT_INDEXED).to_numpy()
-    is_missing = _looked_for(indexed, targets, library)
+    in_part = {number for number, listing in listings.items() if listing.only_changed}
+    in_full = targets.refreshed - in_part
+    is_missing = _looked_for(indexed, replace(targets, refreshed=in_full), library)
+    if in_part:
+        places = [os.fsdecode(place) for number in in_part for place in targets.changed[number]]
+        is_missing |= np.isin(indexed.roots, list(in_part)) & within(indexed.paths, places).paths
     is_missing[indexed_row[indexed_row != NOT_INDEXED]] = False
     refreshed = [listings[number] for number in targets.refreshed]
     gone, absent = _gone_or_offline(indexed, np.flatnonzero(is_missing), refreshed)
 
     roots = tuple(
-        _after_listing(root, listings.get(root.number), absent, root.number in targets.refreshed)
-        for root in targets.roots
+        _after_listing(root, listings.get(root.number), absent, root.number in in_full) for root in targets.roots
     )
     passed_over: Counter[bytes] = Counter()
     for listing in refreshed:
         passed_over.update(listing.passed_over)
     log.info("listed %d files in %d roots; %d indexed files are gone", len(listed.paths), len(listings), len(gone))
-    return Survey(roots, listed, indexed_row, gone, passed_over)
+    reasons = {os.fsdecode(place): reason for listing in refreshed for place, reason in listing.reasons.items()}
+    return Survey(roots, listed, indexed_row, gone, passed_over, reasons)
 
 
 def _as_columns(root: int, listing: Listing) -> Listed:

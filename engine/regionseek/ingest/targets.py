@@ -2,8 +2,8 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 
 from regionseek import sources
 from regionseek.errors import InvalidOption, RegionseekError
@@ -24,6 +24,7 @@ class Targets:
     next_root: int
     refreshed: frozenset[int]  # the roots that are listed in full
     named_files: dict[int, list[bytes]]  # by root
+    changed: dict[int, list[bytes]] = field(default_factory=dict)  # by refreshed root, if only these need be listed
 
 
 def look_at(manifest: Manifest, paths: Sequence[str], index_folder: str) -> dict[str, Found]:
@@ -33,6 +34,11 @@ def look_at(manifest: Manifest, paths: Sequence[str], index_folder: str) -> dict
     roots = RootMap(manifest.roots)
     found = {path: sources.look(path) for path in paths}
     for path in paths:
+        if (container := sources.container_of(path)) and not roots.within(path):
+            container.check(path)
+            owner = roots.owner(path)
+            if found[path] is Found.IMAGE and (owner is None or owner.kind != sources.kind_of(path)):
+                raise InvalidOption(f"{path} cannot be taken in on its own; ingest {os.path.dirname(path)}")
         if found[path] is Found.NOTHING and not roots.within(path):
             raise RegionseekError(
                 f"{path} does not exist or may not be read; check the name, its drive and permissions"
@@ -53,7 +59,19 @@ def choose_targets(manifest: Manifest, given: dict[str, Found], options: IngestO
     next_root = manifest.next_root + len(new_roots)
     roots = [_configured(root, options) if root.path in given or not given else root for root in roots + new_roots]
 
-    owners = _owners(roots, [path for path, found in given.items() if found is Found.IMAGE])
+    # A folder may have given way to an archive of the same name, or the other way round.
+    roots = [
+        replace(root, kind=sources.kind_of(root.path))
+        if root.walked and given.get(root.path) is Found.COLLECTION
+        else root
+        for root in roots
+    ]
+
+    # An image in an archive or bucket is listed with its root.
+    images = [path for path, found in given.items() if found is Found.IMAGE]
+    contained, known = set(filter(sources.container_of, images)), RootMap(roots)
+    holders = {root.number for root in map(known.owner, contained) if root}
+    owners = _owners(roots, [path for path in images if path not in contained])
     if homeless := [os.path.dirname(path) for path, root in owners.items() if root is None]:
         roots.append(Root(next_root, os.path.commonpath(homeless), NAMED_FILES))
         next_root += 1
@@ -62,7 +80,18 @@ def choose_targets(manifest: Manifest, given: dict[str, Found], options: IngestO
         named_files[(root or roots[-1]).number].append(os.fsencode(path))
 
     refreshed = (root.number for root in roots if not given or not given.keys().isdisjoint(ancestors(root.path)))
-    return Targets(tuple(roots), removed, next_root, frozenset(refreshed), dict(named_files))
+    return Targets(tuple(roots), removed, next_root, frozenset({*refreshed, *holders}), dict(named_files))
+
+
+def changed_targets(manifest: Manifest, places: Iterable[str]) -> Targets:
+    """For files, folders and roots in which something has happened. No root is added, and no setting changes."""
+    roots, changed, whole = RootMap(manifest.roots), defaultdict(list), set[int]()
+    for place in places:
+        whole.update(root.number for root in roots.within(place))
+        if (owner := roots.owner(place)) and owner.path != place:
+            changed[owner.number].append(os.fsencode(place))
+    in_part = {number: paths for number, paths in changed.items() if number not in whole}
+    return Targets(manifest.roots, manifest.removed, manifest.next_root, frozenset({*whole, *in_part}), {}, in_part)
 
 
 def _readmit(root: Root, names: set[str]) -> Root:

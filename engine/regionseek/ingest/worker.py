@@ -21,6 +21,7 @@ from regionseek.features.family import Feature
 from regionseek.features.recipe import Recipe
 from regionseek.imaging import DECODER_VERSION, TooLargeForNow, decode
 from regionseek.imaging.revisions import recheck
+from regionseek.sources.source import SourceOffline
 
 TASK_SECONDS = 1.0  # a worker hands back the rest of its task after this, so that little is lost to a kill
 RETRY_ALWAYS = "always"
@@ -42,6 +43,7 @@ class Job(NamedTuple):
     size: int
     families: tuple[str, ...]  # none: only hash the file, or only check an old decoder's work
     old_decoder: int = 0  # the version that decoded this stored content, if it may have misread it
+    unless: tuple[bytes, ...] = ()  # if it proves to be one of these contents, it is only hashed
 
     @property
     def may_decode(self) -> bool:
@@ -68,6 +70,7 @@ class Failed(NamedTuple):
     retry: str | None = None  # RETRY_ALWAYS, or the extra whose absence is the cause
     content_id: bytes | None = None  # of the bytes at fault, so that their copies need not be tried
     unseen: bool = False  # the file could not be opened, or was not as listed
+    offline: bool = False  # nor can any other of its root
 
 
 class RunAlone(NamedTuple):
@@ -138,9 +141,13 @@ def _run(job: Job, table: dict[str, Feature], settings: Settings) -> Outcome:
         return Failed(str(error), error.extra)
     except UnreadableImage as error:
         return Failed(str(error))
+    except SourceOffline as error:
+        return Failed(str(error.strerror), RETRY_ALWAYS, unseen=True, offline=True)
     except OSError as error:
         unseen = isinstance(error, FileNotFoundError | NotADirectoryError | PermissionError)
         return Failed(f"cannot read the file: {error.strerror or error}", RETRY_ALWAYS, unseen=unseen)
+    if job.unless and content_id(data) in job.unless:
+        return Described(content_id(data))
     return _described(data, wanted, settings)
 
 

@@ -9,13 +9,18 @@ from functools import cache
 
 from regionseek.content import check_file_size
 from regionseek.errors import IndexUnavailable, UnreadableImage
-from regionseek.sources.source import Found, Listing, Opened, Request, Source
+from regionseek.paths import is_url
+from regionseek.sources.source import Container, Found, Listing, Opened, Request, Source, Stored
 from regionseek.store.manifest import Root
 
 __all__ = ["Found", "Listing", "Opened", "Request", "Source", "kind_of", "look", "open_image", "read", "source_of"]
 
 # By the kind that the manifest records for a root. A path belongs to the first source that recognises it.
 SOURCES = {
+    "bucket": "regionseek.sources.buckets:Buckets",
+    "zip": "regionseek.sources.archives.source:ZipFiles",
+    "tar": "regionseek.sources.archives.source:TarFiles",
+    "parquet": "regionseek.sources.archives.source:ParquetFiles",
     "folder": "regionseek.sources.local:Folder",
     "files": "regionseek.sources.local:NamedFiles",
 }
@@ -38,6 +43,18 @@ def kind_of(path: str) -> str:
 
 def look(path: str) -> Found:
     return source(kind_of(path)).look(path)
+
+
+def container_of(path: str) -> Container | None:
+    found = source(kind_of(path))
+    return found if isinstance(found, Container) else None
+
+
+def stored(path: str) -> Stored:
+    """Raises OSError."""
+    if container := container_of(path):
+        return container.stored(path)
+    return Stored() if is_url(path) else Stored(file=path)
 
 
 def open_image(path: str | bytes) -> Opened:

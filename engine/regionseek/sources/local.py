@@ -3,8 +3,9 @@
 import errno
 import os
 import stat
+from dataclasses import replace
 
-from regionseek.paths import folder_prefix
+from regionseek.paths import ancestors, folder_prefix
 from regionseek.sources.mounts import folder_identity
 from regionseek.sources.selection import Selection
 from regionseek.sources.source import Found, Listing, Opened, Request
@@ -42,6 +43,8 @@ class LocalFiles:
 
 class Folder(LocalFiles):
     def list(self, request: Request) -> Listing:
+        if request.changed and (listing := _list_changed(request)):
+            return listing
         mounts = request.selection.library.mounts
         walk = Walk(request.root, request.selection, mounts.points)
         listing = walk.listing
@@ -71,6 +74,27 @@ class NamedFiles(LocalFiles):
         points = {mounts.point_of(os.path.dirname(path)) for path in listing.paths}
         VolumeCheck(request, listing).run(point for point in points if point.startswith(prefix))
         return listing
+
+
+def _list_changed(request: Request) -> Listing | None:
+    """None if a drive or link may have come or gone there: only the whole root can tell deleted from offline."""
+    root, mounts, changed = request.root, request.selection.library.mounts, set(request.changed)
+    above = {folder for place in changed for folder in ancestors(place)}
+    volumes = {os.fsencode(root.place(volume.place)): volume for volume in root.volumes}
+    offline = {os.fsencode(root.place(place)) for place in root.offline}
+    root_path = os.fsencode(root.path)
+    if root_path not in volumes or is_bare(root_path) or not above.isdisjoint(offline):
+        return None
+    if any(not changed.isdisjoint(ancestors(place)) for place in (*volumes, *offline)):
+        return None
+    for place in above.intersection(volumes):
+        now, before = mounts.sight(place), volumes[place]
+        if now.folder != before.folder or (now.is_mount_point and is_bare(place)):
+            return None
+    walk = Walk(root, request.selection, mounts.points, only=changed)
+    if walk.dangling or walk.listing.unlistable or not volumes.keys() >= set(walk.entrances):
+        return None
+    return replace(walk.listing, only_changed=True)
 
 
 def _links_to_absent_places(dangling: list[bytes]) -> list[bytes]:

@@ -21,6 +21,7 @@ SKIPPED_FOLDERS = frozenset(
 ) | {b"system volume information"}
 SKIPPED_FILES = frozenset({b"thumbs.db", b"desktop.ini"})
 DOT = ord(".")
+SEPARATOR = os.fsencode(os.sep)
 
 
 class Places:
@@ -71,6 +72,7 @@ class Selection:
         self._root_path = os.fsencode(root.path)
         self._takes_hidden = root.hidden
         self._excluded = _exclusion(library.roots.around(root.path))
+        self._takes_folder: dict[bytes, bool] = {}
 
     @staticmethod
     def has_image_name(path: bytes) -> bool:
@@ -103,6 +105,17 @@ class Selection:
             if self.hides(os.path.basename(place)) or self.is_system_folder(place) or self.refuses(place):
                 return False
         return os.path.basename(path).lower() not in SKIPPED_FILES
+
+    def takes(self, path: bytes) -> bool:
+        """As `reaches`, for a source that lists names without walking. Nested roots are left to their own."""
+        folder, _, name = path.rpartition(SEPARATOR)
+        if folder not in self._takes_folder:
+            owner = self.library.roots.owner(os.fsdecode(folder))
+            is_own = owner is None or os.fsencode(owner.path) == self._root_path
+            self._takes_folder[folder] = is_own and self.reaches(folder)
+        if not self._takes_folder[folder] or self.hides(name) or name.lower() in SKIPPED_FILES:
+            return False
+        return not self.refuses(path)
 
 
 def _exclusion(roots: Iterable[Root]) -> re.Pattern[str] | None:

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import TYPE_CHECKING, BinaryIO, NamedTuple, Protocol
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple, Protocol, runtime_checkable
 
 from regionseek.store.manifest import Root, Volume
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from regionseek.sources.selection import Selection
 
 FACTS = ("size", "mtime_ns", "ctime_ns", "inode")
+LARGEST_FACT = 2**63 - 1
 _pack_facts = struct.Struct("4q").pack
 
 
@@ -46,6 +47,30 @@ class Source(Protocol):
         """Whether a quick look, with no network, shows the whole root to be offline."""
 
 
+@runtime_checkable
+class Container(Protocol):
+    """A source whose images are no files of their own. It has more to tell than `look` and `os.stat` can."""
+
+    def check(self, path: str) -> None:
+        """Raises RegionseekError, with the cause, if a path cannot become a root."""
+
+    def stored(self, path: str) -> Stored:
+        """Raises OSError."""
+
+
+class Stored(NamedTuple):
+    """Where an image's bytes lie, so that two paths to them are not taken for copies."""
+
+    file: str | None = None  # on a local disk
+    part: int | None = None  # of that file, if it holds several images
+    bucket: str | None = None
+    modified: float | None = None  # in the bucket, in seconds
+
+
+class SourceOffline(OSError):
+    """Not only this image is out of reach, but all of its root."""
+
+
 class Found(Enum):
     NOTHING = auto()  # or nothing that can be reached
     IMAGE = auto()  # a file that can be named on its own
@@ -64,11 +89,13 @@ class Request:
     indexed: Callable[[], list[bytes]]  # the paths that the index holds there; costly for a large root
     named: Sequence[bytes] = ()  # files that this ingest was given one by one
     whole: bool = True  # else only those are asked for
+    changed: Sequence[bytes] = ()  # if any, nothing else is known to have changed, and a source may list only these
+    distrust_times: bool = False  # nothing may be taken for unchanged by its times
 
 
 @dataclass
 class Listing:
-    """Places are absolute, as the paths are. One source gives either facts or tokens."""
+    """Places are absolute, as the paths are. A source gives a token for every path, or for none."""
 
     paths: list[bytes] = field(default_factory=list)
     facts: bytearray = field(default_factory=bytearray)  # FACTS, four int64 for each path
@@ -77,6 +104,12 @@ class Listing:
     unlistable: list[bytes] = field(default_factory=list)  # places that could not be looked into
     away: list[bytes] = field(default_factory=list)  # places that are offline if indexed images are missing from them
     volumes: tuple[Volume, ...] = ()  # kept in the root for the next listing
+    reasons: dict[bytes, str] = field(default_factory=dict)  # why places are unlistable, where that is known
+    only_changed: bool = False  # it covers just the request's `changed`
+
+    def cannot_list(self, place: bytes, reason: str) -> None:
+        self.unlistable.append(place)
+        self.reasons[place] = reason
 
     def add_file(self, path: bytes, status: os.stat_result) -> None:
         self.paths.append(path)
@@ -86,13 +119,26 @@ class Listing:
             values = status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
             self.facts += _pack_facts(*(value % 2**63 for value in values))
 
-    def offer(self, selection: Selection, path: bytes, size: int, token: bytes) -> None:
-        """For sources without file times. Lists the image if the selection takes it, or counts it as passed over."""
-        if not selection.reaches(path):
+    def offer(
+        self,
+        selection: Selection,
+        path: bytes,
+        size: int,
+        token: bytes,
+        times: tuple[int, int] = (0, 0),
+        position: int = 0,
+    ) -> None:
+        """For images that are no files. Lists one if the selection takes it, or counts it as passed over.
+
+        A root's images are read in order of `position`, which is kept in place of an inode.
+        """
+        if not selection.takes(path):
             return
         if selection.has_image_name(path):
             self.paths.append(path)
-            self.facts += _pack_facts(size, 0, 0, 0)
+            self.facts += _pack_facts(
+                min(size, LARGEST_FACT), times[0] & LARGEST_FACT, times[1] & LARGEST_FACT, position
+            )
             self.tokens.append(token)
         else:
             self.pass_over(os.path.basename(path))

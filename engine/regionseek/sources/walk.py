@@ -1,7 +1,7 @@
 """List the image files under a folder, following links without taking anything in twice."""
 
 import os
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -19,9 +19,11 @@ class _Folder(NamedTuple):
 
 
 class Walk:
-    """One pass over a root. Nested roots are left to their own."""
+    """One pass over a root, or over `only` some files and folders of it. Nested roots are left to their own."""
 
-    def __init__(self, root: Root, selection: Selection, mount_points: Container[bytes] = ()) -> None:
+    def __init__(
+        self, root: Root, selection: Selection, mount_points: Container[bytes] = (), only: Iterable[bytes] = ()
+    ) -> None:
         self.listing = Listing()
         self.dangling: list[bytes] = []  # links that lead nowhere
         self.entrances: list[bytes] = []  # mount points and followed links, where another drive may begin
@@ -30,6 +32,8 @@ class Walk:
         self._selection = selection
         self._library = selection.library
         self._mount_points = mount_points
+        self._only = set(only)
+        self._on_the_way = {folder for place in self._only for folder in ancestors(place)}
         self._seen: set[tuple[int, int]] = set()
         pending = [_Folder(os.fsencode(root.path), os.fsencode(root.path))]
         while pending:
@@ -59,7 +63,10 @@ class Walk:
         choosy = self._selection.may_refuse_in(folder.path) or (
             folder.real_path != folder.path and self._library.closed_to_links.any_in(folder.real_path)
         )
-        for entry in list(os.scandir(folder.path)):
+        entries = list(os.scandir(folder.path))
+        if self._only and self._only.isdisjoint(ancestors(folder.path)):
+            entries = [entry for entry in entries if entry.path in self._on_the_way]
+        for entry in entries:
             name = entry.name
             if name[0] == DOT and self._selection.hides(name):
                 continue
@@ -70,7 +77,9 @@ class Walk:
                     if name[name.rfind(b".") :].lower() in EXTENSIONS:
                         status = entry.stat() if descriptor is None else os.stat(name, dir_fd=descriptor)
                         listing.add_file(entry.path, status)
-                    elif name.lower() not in SKIPPED_FILES and not self._is_root(entry.path):
+                    elif self._is_root(entry.path):
+                        self.skipped_images = True
+                    elif name.lower() not in SKIPPED_FILES:
                         listing.pass_over(name)
                 elif entry.is_dir():
                     subfolders.append(entry)
