@@ -1,23 +1,19 @@
 """Commands that build an index and look after it."""
 
-import shlex
-from typing import TYPE_CHECKING, Annotated
+from contextlib import ExitStack
+from typing import Annotated
 
 from typer import Argument, Exit, Option
 
 from regionseek.cli import console
 from regionseek.cli.console import byte_size, conclude, count, note, problem, say
+from regionseek.cli.ingest_reports import Reporter
 from regionseek.cli.options import IndexFolder, Json, Quiet, open_index
-from regionseek.errors import MissingExtra
 from regionseek.paths import read_list
-
-if TYPE_CHECKING:
-    from regionseek.ingest.options import IngestReport
 
 FILES = "Which files"
 WORK = "How to read them"
 NEURAL = "Neural features"
-LISTED_EXTENSIONS = 8
 
 
 def ingest(
@@ -55,6 +51,9 @@ def ingest(
     ] = "ctime",
     dry_run: Annotated[
         bool, Option("--dry-run", help="Count the changes and write nothing.", rich_help_panel=FILES)
+    ] = False,
+    watch: Annotated[
+        bool, Option("--watch", help="Stay running and take in changes, until Ctrl-C.", rich_help_panel=FILES)
     ] = False,
     max_pixels: Annotated[
         int | None, Option(metavar="N", help="Refuse larger images (600000000); remembered.", rich_help_panel=WORK)
@@ -95,8 +94,10 @@ def ingest(
     """Add folders to the index, or refresh all of them. Only what changed is read."""
     opened = open_index(index)
     paths = [*(folders or []), *(read_list(from_list) if from_list else [])]
+    reporter = Reporter(str(opened.path), as_json, quiet)
     try:
-        with console.progress_bar("Looking for changes", "Indexing", quiet) as progress:
+        with ExitStack() as showing:
+            progress = showing.enter_context(console.progress_bar("Looking for changes", "Indexing", quiet))
             report = opened.ingest(
                 paths,
                 exclude=exclude or (),
@@ -115,72 +116,19 @@ def ingest(
                 neural_size=neural_size,
                 model=model,
                 progress=progress,
+                watch=watch,
+                on_report=reporter.watching(showing.close) if watch else None,
             )
     except KeyboardInterrupt:
         problem("interrupted; what was done is saved, and the next ingest goes on from there")
         raise
-    _report_problems(report, quiet)
+    if watch:
+        return
     if (neural or neural_size or model) and report.default_method == "neural":
         note("neural is now this index's default method; --method regions gives the histograms", quiet)
-    counts = _counts(report) or ("nothing to refresh" if report.offline else "no images found")
-    prefix = "Dry run, nothing written: " if dry_run else ""
-    summary = f"{prefix}{counts} in {report.seconds:.1f} s; {count(report.images, 'image')} in {opened.path}"
-    conclude(summary, as_json, quiet, report, index=str(opened.path))
+    reporter.show(report, "Dry run, nothing written: " if dry_run else "")
     if report.offline:
         raise Exit(console.IN_PART)
-
-
-def _counts(report: "IngestReport") -> str:
-    kinds = ("added", "updated", "moved", "removed", "recomputed", "unchanged", "failed")
-    counts = {kind: f"{getattr(report, kind):,} {kind}" for kind in kinds if getattr(report, kind)}
-    if report.recomputed and report.computed:
-        counts["recomputed"] += f" ({_computed_families(report.computed)})"
-    return ", ".join(counts.values())
-
-
-def _computed_families(computed: dict[str, int]) -> str:
-    names_by_count: dict[int, list[str]] = {}
-    for name, images in computed.items():
-        names_by_count.setdefault(images, []).append(name)
-    return "; ".join(f"{', '.join(names)} for {count(images, 'image')}" for images, names in names_by_count.items())
-
-
-def _passed_over(by_extension: dict[str, int]) -> str:
-    kinds = [f"{files:,} {extension or 'with no extension'}" for extension, files in by_extension.items()]
-    listed = ", ".join(kinds[:LISTED_EXTENSIONS]) + (" and others" if len(kinds) > LISTED_EXTENSIONS else "")
-    return f"passed over {count(sum(by_extension.values()), 'file')} without an image's extension: {listed}"
-
-
-def _report_problems(report: "IngestReport", quiet: bool) -> None:
-    for failure in report.failures[: console.LISTED_PROBLEMS]:
-        problem(f"unreadable: {failure.path}: {failure.reason}")
-    if report.failed > min(len(report.failures), console.LISTED_PROBLEMS):
-        note(f"regionseek status --failed lists the {count(report.failed, 'unreadable file')}", quiet)
-    for extra, files in report.missing_extras.items():
-        problem(str(MissingExtra(extra, f"reading {count(files, 'skipped file')}")))
-    if report.passed_over:
-        note(_passed_over(report.passed_over), quiet)
-    for extension in (".zip", ".tar", ".parquet"):
-        if extension in report.passed_over:
-            note(
-                f"to take in the images in {extension} files, name those: regionseek ingest FOLDER/*{extension}", quiet
-            )
-    if not {".gz", ".tgz"}.isdisjoint(report.passed_over):
-        note("to take in the images in a compressed tar, decompress it and name it: regionseek ingest FILE.tar", quiet)
-    if report.rechecked:
-        note(f"checked {count(report.rechecked, 'image')} from an older decoder without decoding again", quiet)
-    for old, new in report.relocations:
-        problem(
-            f"{old} seems to have moved, and is now indexed twice; run regionseek relocate {shlex.join([old, new])}"
-        )
-    for name in report.repaired:
-        problem(f"replaced the damaged file {name}")
-    for place in report.offline[: console.LISTED_PROBLEMS]:
-        reason = report.offline_reasons.get(place)
-        state = f"{place}: {reason}" if reason else f"{place} is missing, empty, not mounted or may not be read"
-        problem(f"offline: {state}; its indexed images stay searchable until regionseek remove forgets them")
-    if len(report.offline) > console.LISTED_PROBLEMS:
-        problem(f"regionseek status lists the {len(report.offline):,} places that are offline")
 
 
 def status(

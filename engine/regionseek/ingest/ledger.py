@@ -10,6 +10,7 @@ from regionseek.imaging import DECODER_VERSION
 from regionseek.ingest.new_segment import DescribedContent, write_contents
 from regionseek.ingest.options import Failure, IngestReport
 from regionseek.ingest.plan import NO_ENTRY, Pending, Plan
+from regionseek.ingest.root_columns import with_values
 from regionseek.ingest.worker import RETRY_ALWAYS, Described, Failed
 from regionseek.paths import folder_prefix
 from regionseek.store.building import write_delta
@@ -133,9 +134,10 @@ class Ledger:
         if self._contents:
             segments += (write_contents(writer, self._contents),)
         if self._files or self._deleted:
-            rows = pa.concat_tables([_table(self._files, FILE_SCHEMA), deletions(np.array(self._deleted, np.int64))])
+            files, values = with_values(_table(self._files, FILE_SCHEMA), writer.manifest.roots)
+            rows = pa.concat_tables([files, deletions(np.array(self._deleted, np.int64))])
             deltas += (write_delta(writer, rows),)
-            columns = columns_after_ingest(writer, rows, self._values)
+            columns = columns_after_ingest(writer, rows, [*values, *self._values])
         writer.commit(
             segments=segments,
             file_table=deltas,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from threading import Event
 from typing import NamedTuple, TypedDict
 
 import numpy as np
@@ -36,6 +37,9 @@ class IngestKeywords(TypedDict, total=False):
     model: PathLike | None
     cluster: str | None
     progress: Callable[[int, int], None] | None
+    watch: bool
+    on_report: "Callable[[IngestReport], None] | None"
+    stop: Event | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,6 +62,9 @@ class IngestOptions:
     model: PathLike | None = None
     cluster: str | None = None
     progress: Callable[[int, int], None] | None = None  # called with the files done and the files to do
+    watch: bool = False  # go on taking in changes, until Ctrl-C or `stop`
+    on_report: "Callable[[IngestReport], None] | None" = None  # with `watch`: called after each ingest
+    stop: Event | None = None  # with `watch`: set it from another thread to end the call
 
     def __post_init__(self) -> None:
         if isinstance(self.exclude, str):
@@ -73,6 +80,8 @@ class IngestOptions:
             value = getattr(self, name)
             if value is not None and not value > 0:
                 raise InvalidOption(f"{name.replace('_', '-')} must be more than 0, not {value}")
+        if self.watch and self.dry_run:
+            raise InvalidOption("--watch takes changes in, and --dry-run writes nothing; leave one out")
         if self.cluster and self.workers:
             raise InvalidOption("a cluster has its own workers; leave out --workers or --cluster")
 

@@ -3,9 +3,10 @@
 import logging
 import os
 import time
-from collections.abc import Container, Sequence
-from contextlib import closing
+from collections.abc import Callable, Container, Sequence
+from contextlib import closing, nullcontext
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,12 +26,13 @@ from regionseek.ingest.recipes import prepare_requested_models, requested_famili
 from regionseek.ingest.targets import Targets, choose_targets, look_at
 from regionseek.ingest.worker import Settings
 from regionseek.paths import resolve
-from regionseek.sources import Found
 from regionseek.store import merging, repair
 from regionseek.store.file_table import NO_CONTENT
 from regionseek.store.manifest import Manifest, Root
 from regionseek.store.snapshot import Snapshot
 from regionseek.store.writer import Writer, open_writer, read_manifest
+
+ChooseTargets = Callable[[Manifest], Targets]
 
 log = logging.getLogger(__name__)
 
@@ -42,27 +44,35 @@ class _Prepared(NamedTuple):
     ledger: Ledger
 
 
-def ingest(folder: Path, paths: Sequence[str], options: IngestOptions) -> IngestReport:
+def new_executor(options: IngestOptions) -> Executor:
+    return ClusterExecutor(options.cluster) if options.cluster else LocalExecutor(options.workers)
+
+
+def ingest(
+    folder: Path, paths: Sequence[str], options: IngestOptions, executor: Executor | None = None
+) -> IngestReport:
+    """An `executor` that is given stays the caller's to close."""
     started = time.monotonic()
     # All that can be refused is refused before anything is made.
     manifest = read_manifest(folder) or Manifest()
     given = look_at(manifest, paths, os.fspath(folder))
+    choose = partial(choose_targets, given=given, options=options)
     recipe = wanted_recipe(manifest.recipe, options)
     if options.dry_run:
-        report = _forecast(Snapshot(folder, replace(manifest, recipe=recipe)), given, options)
+        report = _forecast(Snapshot(folder, replace(manifest, recipe=recipe)), choose, options)
     else:
         prepare_requested_models(recipe, options)
-        executor = ClusterExecutor(options.cluster) if options.cluster else LocalExecutor(options.workers)
-        with closing(executor), open_writer(folder, create=True) as writer:
-            report = _write(writer, executor, given, options)
+        working = nullcontext(executor) if executor else closing(new_executor(options))
+        with working as executor, open_writer(folder, create=True) as writer:
+            report = write(writer, executor, choose, options)
     return replace(report, seconds=time.monotonic() - started)
 
 
-def _write(writer: Writer, executor: Executor, given: dict[str, Found], options: IngestOptions) -> IngestReport:
+def write(writer: Writer, executor: Executor, choose: ChooseTargets, options: IngestOptions) -> IngestReport:
     repaired = repair.drop_damaged(writer)
     recipe = wanted_recipe(writer.manifest.recipe, options)
     writer.commit(recipe=recipe)
-    targets, contents, plan, ledger = _prepare(writer.snapshot, given, options)
+    targets, contents, plan, ledger = _prepare(writer.snapshot, choose, options)
     writer.commit(roots=plan.roots, removed=targets.removed, next_root=targets.next_root)
     first_new_entry = writer.manifest.next_entry
 
@@ -82,7 +92,10 @@ def _write(writer: Writer, executor: Executor, given: dict[str, Found], options:
         else {},
     )
     Intake(writer, contents, ledger, Dispatcher(executor, settings, options.timeout)).finish(plan, options)
-    executor.stop()
+    if not options.watch:
+        executor.stop()
+    elif not len(plan.pending):
+        executor.submit([], settings)  # so that the first change does not wait for workers to start
     writer.commit(max_pixels=max_pixels, roots=_settled_roots(writer, targets, ledger.offline_roots))
     log.info("decoded %d files; merging segments", ledger.report.decoded)
     merging.merge_tiers(writer)
@@ -97,10 +110,11 @@ def _write(writer: Writer, executor: Executor, given: dict[str, Found], options:
     return report
 
 
-def _prepare(snapshot: Snapshot, given: dict[str, Found], options: IngestOptions) -> _Prepared:
-    targets = choose_targets(snapshot.manifest, given, options)
+def _prepare(snapshot: Snapshot, choose: ChooseTargets, options: IngestOptions) -> _Prepared:
+    targets = choose(snapshot.manifest)
     incomplete = snapshot.gaps() or any(map(snapshot.lacking, snapshot.features.values()))
-    if incomplete or options.changes_limit(snapshot.manifest.max_pixels):
+    # A watcher's change does not wait for a repair: with a drive away, each would walk the library in vain.
+    if (incomplete and not targets.changed) or options.changes_limit(snapshot.manifest.max_pixels):
         targets = replace(targets, refreshed=frozenset(root.number for root in targets.roots))
     log.info("listing %d of %d roots", len(targets.refreshed), len(targets.roots))
     contents = KnownContents(snapshot)
@@ -120,9 +134,9 @@ def _prepare(snapshot: Snapshot, given: dict[str, Found], options: IngestOptions
     return _Prepared(targets, contents, plan, ledger)
 
 
-def _forecast(snapshot: Snapshot, given: dict[str, Found], options: IngestOptions) -> IngestReport:
+def _forecast(snapshot: Snapshot, choose: ChooseTargets, options: IngestOptions) -> IngestReport:
     """Counts from the listing alone: a file that would have to be read counts as added or updated."""
-    _, contents, plan, ledger = _prepare(snapshot, given, options)
+    _, contents, plan, ledger = _prepare(snapshot, choose, options)
     for file in pending_files(plan):
         if file.content != NO_CONTENT and (missing := contents.missing_families(file.content)):
             ledger.count_computed(file.content, missing)
@@ -138,7 +152,7 @@ def _settled_roots(writer: Writer, targets: Targets, lost: Container[int]) -> tu
         if root.number in lost:
             root = replace(root, offline=("",))
         listed = root.number in (targets.refreshed if root.walked else targets.named_files) and not root.offline
-        settled.append(replace(root, unaccounted=root.unaccounted and not listed))
+        settled.append(replace(root, unaccounted=root.unaccounted and (not listed or root.number in targets.changed)))
     if all(root.walked for root in settled):
         return tuple(settled)
     used = set(writer.snapshot.files.load(["root", "path"])["root"].unique().to_pylist())

@@ -9,7 +9,6 @@ from functools import cache
 
 from regionseek.content import check_file_size
 from regionseek.errors import IndexUnavailable, UnreadableImage
-from regionseek.paths import is_url
 from regionseek.sources.source import Container, Found, Listing, Opened, Request, Source, Stored
 from regionseek.store.manifest import Root
 
@@ -54,7 +53,7 @@ def stored(path: str) -> Stored:
     """Raises OSError."""
     if container := container_of(path):
         return container.stored(path)
-    return Stored() if is_url(path) else Stored(file=path)
+    return Stored(file=path) if kind_of(path) == "folder" else Stored()
 
 
 def open_image(path: str | bytes) -> Opened:

@@ -13,6 +13,9 @@ from typing import TYPE_CHECKING, BinaryIO, NamedTuple, Protocol, runtime_checka
 from regionseek.store.manifest import Root, Volume
 
 if TYPE_CHECKING:
+    import numpy as np
+    import pyarrow as pa
+
     from regionseek.sources.selection import Selection
 
 FACTS = ("size", "mtime_ns", "ctime_ns", "inode")
@@ -56,6 +59,12 @@ class Container(Protocol):
 
     def stored(self, path: str) -> Stored:
         """Raises OSError."""
+
+
+@runtime_checkable
+class HasColumns(Protocol):
+    def columns(self, root: Root, positions: np.ndarray) -> pa.Table:
+        """The user's columns, with a row for each of the positions that it has listed. Raises OSError."""
 
 
 class Stored(NamedTuple):

@@ -12,6 +12,7 @@ from io import BytesIO
 from itertools import accumulate
 from typing import IO, Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from cachetools import LRUCache
@@ -20,6 +21,7 @@ from regionseek.content import content_id
 from regionseek.errors import UnreadableImage
 from regionseek.sources.archives.members import BadArchive, Member
 from regionseek.sources.selection import Selection
+from regionseek.store.column_types import stored_type
 
 BATCH_ROWS = 32
 CACHED_BYTES = 2**28
@@ -121,6 +123,23 @@ class Parquet:
                 cursor.next_batch += 1
             Parquet._cursor = cursor
         return self._batches[self, group, number]
+
+    def values(self, positions: np.ndarray) -> pa.Table:
+        """The other columns of these members' rows. A class's number is joined by its name, as COLUMN_name."""
+        with self._lock, _damage_as(OSError, "it has changed or is damaged"):
+            names = [field.name for field in self._file.schema_arrow if stored_type(field.type) is not None]
+            if not names or not len(positions):
+                return pa.table({})
+            rows, starts = positions // len(self._image_columns), np.array(self._group_starts)
+            first, last = (int(starts.searchsorted(row, "right")) - 1 for row in (rows.min(), rows.max()))
+            table = self._file.read_row_groups(range(first, last + 1), names).take(rows - starts[first])
+        for name in names:
+            classes = self._features.get(name, {}).get("names")
+            if isinstance(classes, list) and pa.types.is_integer(table[name].type) and f"{name}_name" not in names:
+                by_number = dict(enumerate(map(str, classes)))  # -1 stands for no label
+                labels = pa.array([by_number.get(number) for number in table[name].to_pylist()], pa.string())
+                table = table.append_column(f"{name}_name", labels)
+        return table
 
     def _read_group(self, group: int) -> Iterator[pa.RecordBatch]:
         return self._file.iter_batches(BATCH_ROWS, [group], self._image_columns, use_threads=False)

@@ -2,7 +2,7 @@
 
 import errno
 import os
-from typing import BinaryIO, ClassVar, cast
+from typing import TYPE_CHECKING, BinaryIO, ClassVar, cast
 
 from regionseek.content import check_file_size
 from regionseek.errors import RegionseekError, UnreadableImage
@@ -12,6 +12,12 @@ from regionseek.sources.archives.naming import split
 from regionseek.sources.archives.opening import OpenArchive, open_archive
 from regionseek.sources.source import Found, Listing, Opened, Request, Stored
 from regionseek.store.manifest import Root
+
+if TYPE_CHECKING:
+    import numpy as np
+    import pyarrow as pa
+
+    from regionseek.sources.archives.parquet import Parquet
 
 
 class ArchiveSource:
@@ -66,13 +72,13 @@ class ArchiveSource:
             return listing
         if members.fault:
             listing.cannot_list(root, members.fault)
+        # Any member may have changed when the archive has. Checksums only tell which may be copies of each other.
+        times = archive.stamp.mtime_ns, archive.stamp.ctime_ns
         prefix, inner = folder_prefix(root), folder and f"{folder}/"
-        for name, size, position, checksum, refusal in members.by_name.values():
+        for name, size, position, checksum, _ in members.by_name.values():
             if name.startswith(inner):
                 path = prefix + os.fsencode(name[len(inner) :].replace("/", os.sep))
-                # With no checksum, any member may have changed when the archive has.
-                times = (0, 0) if checksum else (archive.stamp.mtime_ns, archive.stamp.ctime_ns)
-                listing.offer(request.selection, path, size, (checksum + refusal).encode(), times, position)
+                listing.offer(request.selection, path, size, checksum.encode(), times, position)
         return listing
 
     def open(self, path: str) -> Opened:
@@ -100,3 +106,6 @@ class TarFiles(ArchiveSource):
 
 class ParquetFiles(ArchiveSource):
     kind = "parquet"
+
+    def columns(self, root: Root, positions: "np.ndarray") -> "pa.Table":
+        return cast("Parquet", self._locate(root.path)[0].reader).values(positions)
