@@ -71,12 +71,20 @@ class Index:
         return Corpus(self._snapshots(), Filters(under=under)).require_images()
 
     def ingest(self, *paths: PathLike | Iterable[PathLike], **options: Unpack[IngestKeywords]) -> IngestReport:
-        """Add folders as roots, or single files; with none, refresh all roots. Takes the fields of `IngestOptions`."""
+        """Add folders, archives and buckets as roots, or single files; with none, refresh all roots.
+
+        Takes the fields of `IngestOptions`.
+        """
         from regionseek.ingest.options import IngestOptions
         from regionseek.ingest.pipeline import ingest
 
         settings = IngestOptions(**options)
-        report = ingest(self.path, [path for group in paths for path in resolve_all(group)], settings)
+        places = [path for group in paths for path in resolve_all(group)]
+        if settings.watch:
+            from regionseek.ingest.watching.loop import watch
+
+            return watch(self.path, places, settings)
+        report = ingest(self.path, places, settings)
         if settings.dry_run:
             return report
         if report.images - report.added < warmup.LARGE_INDEX <= report.images:

@@ -108,6 +108,12 @@ def contains(folder: str, path: str) -> bool:
     return path == folder or path.startswith(os.path.join(folder, ""))
 
 
+def joined(folder: str, name: str) -> str:
+    """A name that is absolute, or relative to a folder, with `..` worked out as text."""
+    path = name if is_url(name) else os.path.join(folder, name)
+    return path.rstrip("/") if is_url(path) else os.path.normpath(path)
+
+
 def folder_prefix(folder: str | bytes) -> bytes:
     """What the paths inside a folder start with."""
     return os.path.join(os.fsencode(folder), b"")

@@ -13,7 +13,7 @@ from regionseek.errors import IndexUnavailable, InvalidOption, RegionseekError
 from regionseek.features.families import optional_family
 from regionseek.features.family import Family
 from regionseek.imaging import MAX_PIXELS
-from regionseek.paths import PathLike, path_list, spellings
+from regionseek.paths import PathLike, is_url, path_list, spellings
 from regionseek.sources import Found
 from regionseek.sources.root_map import RootMap
 from regionseek.store.file_table import File, FileTable
@@ -84,7 +84,8 @@ class Corpus:
         places = [place for place in spelt if self._roots.within(place) or self._roots.holds(place)]
         if not places:
             raise InvalidOption(f"{spelt[0]} is outside the index; regionseek status lists the roots")
-        if all(sources.look(place) is Found.NOTHING for place in places) and not any(
+        # A bucket is not asked, so that a search needs no network.
+        if all(is_url(place) or sources.look(place) is Found.NOTHING for place in places) and not any(
             live.any() for snapshot in self.snapshots for live in snapshot.view(tuple(places))[1]
         ):
             raise InvalidOption(f"{places[0]} does not exist and holds no indexed image; check the name")

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from regionseek import sources
 from regionseek.catalog.corpus import Corpus
 from regionseek.catalog.images import look_up
 from regionseek.catalog.loading import load_bytes
@@ -78,7 +79,7 @@ class Task:
         queries, alone = [], []
         for path in dict.fromkeys(paths):
             content_id = self.gallery.content_id_of(path)
-            if content_id is None and not os.path.isfile(path):
+            if content_id is None and sources.look(path) is not sources.Found.IMAGE:
                 self.failures[path] = f"the query {path} is neither a file nor an image being evaluated"
             elif path not in self.labels:
                 self.failures[path] = f"the query {path} has no label"

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 from PIL import Image
 
+from regionseek import sources
 from regionseek.boxes import Box, clipped
 from regionseek.catalog.corpus import Corpus, StoredImage
 from regionseek.catalog.images import look_up
@@ -91,7 +92,7 @@ class QueryImage:
             return load_bytes(look_up(self._corpus, self.content_id))
         if isinstance(self._given, str | os.PathLike):
             with self._naming_errors():
-                return read_file(self.name)
+                return read_file(self.name) if os.path.lexists(self.name) else sources.read(self.name)
         return self._given
 
     @contextmanager

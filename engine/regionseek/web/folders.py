@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from regionseek.index import Index
 from regionseek.overview import Overview
-from regionseek.paths import contains
+from regionseek.paths import contains, joined
 from regionseek.web.refusals import Refused
 
 NEAR_MISSES = 5
@@ -22,7 +22,7 @@ def resolve_folders(index: Index, names: Sequence[str]) -> list[str] | None:
 def _resolve(index: Index, name: str) -> str:
     overview = index.overview()
     # Judged as text first, so that no path outside the roots is looked up on disk.
-    places = ((root, os.path.normpath(os.path.join(root, name))) for root in overview.roots)
+    places = ((root, joined(root, name)) for root in overview.roots)
     folders = sorted({folder for root, folder in places if contains(root, folder) and _holds_images(index, folder)})
     if not folders:
         near_misses = suggest_folders(overview, name, NEAR_MISSES)
