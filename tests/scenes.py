@@ -1,8 +1,14 @@
 """Seeded, photo-like pictures for tests that must run without the public photo sets."""
 
+import io
+from contextlib import suppress
+from functools import cache
+
 import cv2
 import numpy as np
 from PIL import Image
+
+from regionseek import UnreadableImage, sources
 
 
 def scene(seed, size=(192, 128)):
@@ -19,3 +25,22 @@ def save_scene(path, seed, size=(192, 128), **options):
     path.parent.mkdir(parents=True, exist_ok=True)
     Image.fromarray(scene(seed, size)).save(path, **options)
     return path
+
+
+@cache
+def encoded_scene(seed):
+    data = io.BytesIO()
+    Image.fromarray(scene(seed, (96, 64))).save(data, "JPEG")
+    return data.getvalue()
+
+
+def held(index):
+    """By key, what a search shows of each added image: its bytes, or None if they are lost, and its columns."""
+    found = {}
+    for hit in index.search(encoded_scene(0), k=1000):
+        if hit.key is not None:
+            assert hit.key not in found
+            found[hit.key] = None, {name: value for name, value in hit.columns.items() if value is not None}
+            with suppress(UnreadableImage):
+                found[hit.key] = sources.read(hit.path), found[hit.key][1]
+    return found

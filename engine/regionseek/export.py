@@ -1,7 +1,7 @@
 """An index as one Parquet file: a row an image, with its identity, metadata and vectors."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import BinaryIO, NamedTuple
 
 import numpy as np
@@ -15,8 +15,10 @@ from regionseek.features.grid import ALL_BLOCKS
 from regionseek.paths import as_text, raw_if_not_text
 from regionseek.regions import holds_regions
 from regionseek.store.file_table import NO_CONTENT
+from regionseek.store.keys import key_of
 from regionseek.store.segment import Segment
 from regionseek.store.snapshot import Snapshot
+from regionseek.tables import names_beside, with_users
 
 GROUP_ROWS = 1024
 METADATA = {
@@ -24,6 +26,7 @@ METADATA = {
     "relative_path": pa.string(),
     "content_id": pa.string(),
     "path_bytes": pa.binary(),
+    "key": pa.string(),
     "root": pa.string(),
     "bytes": pa.int64(),
     "modified": pa.timestamp("us", "UTC"),
@@ -111,11 +114,13 @@ def _feature_columns(snapshot: Snapshot) -> dict[str, FixedColumn | RaggedColumn
     return columns
 
 
+def _own_types(snapshot: Snapshot) -> dict[str, pa.DataType]:
+    return METADATA | {name: column.empty().type for name, column in _feature_columns(snapshot).items()}
+
+
 def export_schema(snapshot: Snapshot, columns: str | Sequence[str] | None) -> pa.Schema:
-    types = METADATA | {name: column.empty().type for name, column in _feature_columns(snapshot).items()}
-    names = (
-        columns.replace(",", " ").lower().replace("colour", "color").split() if isinstance(columns, str) else columns
-    )
+    types = with_users(_own_types(snapshot), snapshot.columns.types)
+    names = _listed_names(columns, types) if isinstance(columns, str) else columns
     if names is not None and (not names or not set(names) <= set(types)):
         unknown = ", ".join(name for name in names if name not in types) or "given"
         raise InvalidOption(f"there is no column {unknown}; choose from {', '.join(types)}")
@@ -126,19 +131,40 @@ def export_schema(snapshot: Snapshot, columns: str | Sequence[str] | None) -> pa
     return pa.schema([(name, types[name]) for name in dict.fromkeys(names or types)], {"families": json.dumps(about)})
 
 
+def _listed_names(text: str, known: Container[str]) -> list[str]:
+    """Ours may be in any case, and have only spaces between them. The user's are taken as they are."""
+    names = []
+    for part in map(str.strip, text.split(",")):
+        for word in [part] if part in known else part.split():
+            names.append(word if word in known else word.lower().replace("colour", "color"))
+    return names
+
+
 def write_export(snapshot: Snapshot, schema: pa.Schema, file: BinaryIO) -> int:
     """Returns the number of rows."""
-    count = 0
+    count, columns = 0, snapshot.columns
+    users = dict(zip(names_beside(tuple(_own_types(snapshot)), tuple(columns.types)), columns.types, strict=True))
+    # Read once, and not for each group: the groups are in another order than the rows of the columns.
+    values = {
+        name: columns.take(users[name], np.arange(len(columns.key("entry")))) for name in schema.names if name in users
+    }
     with pq.ParquetWriter(file, schema, compression="zstd", write_page_checksum=True) as parquet:
         for group in _groups(snapshot):
-            parquet.write_table(pa.table([_column(snapshot, field, group) for field in schema], schema=schema))
+            rows = columns.rows_of(group.files["entry"].to_numpy())
+            arrays = [
+                values[field.name].take(pa.array(rows, mask=rows < 0))
+                if field.name in values
+                else _column(snapshot, field, group)
+                for field in schema
+            ]
+            parquet.write_table(pa.table(arrays, schema=schema))
             count += len(group.rows)
     return count
 
 
 def _groups(snapshot: Snapshot) -> Iterator[Group]:
     """Files in the order of their contents' rows, so that each vector file is read once from start to end."""
-    files = snapshot.files.load(["content_number", "root", "path", "mtime_ns"]).combine_chunks()
+    files = snapshot.files.load(["entry", "content_number", "root", "path", "mtime_ns"]).combine_chunks()
     numbers = files["content_number"].to_numpy()
     holders = np.where(numbers == NO_CONTENT, -1, snapshot.segment_of[numbers])
     row_of = np.empty(snapshot.manifest.next_content, np.int64)
@@ -158,6 +184,10 @@ def _column(snapshot: Snapshot, field: pa.Field, group: Group) -> object:
             return list(map(as_text, files["absolute" if field.name == "path" else "path"].to_pylist()))
         case "path_bytes":
             return list(map(raw_if_not_text, files["absolute"].to_pylist()))
+        case "key":
+            added = snapshot.manifest.added_root
+            named = zip(files["root"].to_pylist(), files["path"].to_pylist(), strict=True)
+            return [key_of(name) if added and root == added.number else None for root, name in named]
         case "root":
             roots = {root.number: as_text(root.path) for root in snapshot.manifest.roots}
             return [roots[number] for number in files["root"].to_pylist()]

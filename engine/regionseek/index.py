@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from regionseek import warmup
 from regionseek.catalog import images
@@ -27,13 +27,19 @@ from regionseek.search.searcher import Searcher
 from regionseek.store.snapshot import Reader, Snapshot
 
 if TYPE_CHECKING:
+    from regionseek.annotating.annotate import AnnotateReport
     from regionseek.duplicates import Duplicates, DuplicatesKeywords
     from regionseek.evaluation import Evaluation, EvaluationKeywords
     from regionseek.explanation import Explanation
     from regionseek.ingest.options import IngestKeywords, IngestReport
+    from regionseek.items.adding import Added, AddReport
+    from regionseek.items.item import AddedImage, GivenItem, Metadata
     from regionseek.overview import Overview
     from regionseek.status import Status
     from regionseek.store.repair import Verification
+    from regionseek.vectors import Vectors
+
+WAIT_SECONDS = 30.0  # for another process that is writing
 
 
 def default_folder() -> str:
@@ -43,7 +49,7 @@ def default_folder() -> str:
 
 
 class Index:
-    """An index in a folder, which the first ingest makes. It follows later commits and may be shared by threads.
+    """An index in a folder, which the first ingest or add makes. It follows later commits and may be shared by threads.
 
     With no folder: REGIONSEEK_INDEX, or else the user data folder. Several folders are searched as one.
     """
@@ -55,6 +61,14 @@ class Index:
     def __repr__(self) -> str:
         return f"Index({[str(path) for path in self.paths] if len(self.paths) > 1 else str(self.path)!r})"
 
+    def __len__(self) -> int:
+        """How many images it holds; 0 before it is made."""
+        return sum(reader.snapshot().file_counts.images for reader in self._readers if reader.finds_index())
+
+    def __bool__(self) -> bool:
+        """True even when it is empty, so that `index or Index()` never turns to another index."""
+        return True
+
     @property
     def path(self) -> Path:
         if len(self.paths) > 1:
@@ -64,11 +78,15 @@ class Index:
     def _snapshots(self) -> list[Snapshot]:
         return [reader.snapshot() for reader in self._readers]
 
-    def _snapshot(self) -> Snapshot:
-        return self._readers[self.paths.index(self.path)].snapshot()
+    @property
+    def _reader(self) -> Reader:
+        return self._readers[self.paths.index(self.path)]
 
-    def _corpus(self, under: PathLike | Sequence[PathLike] | None = None) -> Corpus:
-        return Corpus(self._snapshots(), Filters(under=under)).require_images()
+    def _snapshot(self) -> Snapshot:
+        return self._reader.snapshot()
+
+    def _corpus(self, **filters: Any) -> Corpus:
+        return Corpus(self._snapshots(), Filters(**filters)).require_images()
 
     def ingest(self, *paths: PathLike | Iterable[PathLike], **options: Unpack[IngestKeywords]) -> IngestReport:
         """Add folders, archives and buckets as roots, or single files; with none, refresh all roots.
@@ -90,6 +108,39 @@ class Index:
         if report.images - report.added < warmup.LARGE_INDEX <= report.images:
             warmup.compile_ahead()
         return replace(report, default_method=default_method(Corpus(self._snapshots(), Filters()))[0])
+
+    def add(
+        self, key: str, image: AddedImage, metadata: Metadata | None = None, *, wait: float = WAIT_SECONDS
+    ) -> Added:
+        """Keep an image and its columns in the index under a key, in place of any that the key had.
+
+        The image is bytes, a path, a binary file, a PIL image or an RGB array. On return it is durable and searchable.
+        Threads queue; another process that is writing is given `wait` seconds, and then IndexBusy is raised.
+        """
+        from regionseek.items.adding import add
+
+        return add(self._reader, (key, image, metadata), wait)
+
+    def add_many(
+        self, items: Iterable[GivenItem], *, workers: int | None = None, wait: float = WAIT_SECONDS
+    ) -> AddReport:
+        """As `add` for each tuple of its arguments, on all cores. Unreadable images are skipped and reported."""
+        from regionseek.ingest.options import IngestOptions
+        from regionseek.items.adding import add_many
+
+        return add_many(self._reader, items, IngestOptions(workers=workers), wait)
+
+    def delete(self, *keys: str, wait: float = WAIT_SECONDS) -> int:
+        """Delete added images, and return how many of the keys there were. `compact` erases their bytes."""
+        from regionseek.items.adding import delete
+
+        return delete(self._reader, keys, wait)
+
+    def annotate(self, table: PathLike | Any, *, wait: float = WAIT_SECONDS) -> AnnotateReport:
+        """Attach the columns of a CSV or Parquet file, a DataFrame or an Arrow table to images, by `path` or `key`."""
+        from regionseek.annotating.annotate import annotate
+
+        return annotate(self.path, table, wait)
 
     def search(
         self,
@@ -140,21 +191,29 @@ class Index:
         return evaluate(self._snapshots(), EvaluationOptions(**options))
 
     def duplicates(
-        self, under: PathLike | Sequence[PathLike] | None = None, **options: Unpack[DuplicatesKeywords]
+        self,
+        under: PathLike | Sequence[PathLike] | None = None,
+        *,
+        where: str | Sequence[str] | None = None,
+        **options: Unpack[DuplicatesKeywords],
     ) -> list[list[str]]:
         """Groups of paths of identical, resized and recompressed copies, the one to keep first. Nothing is deleted.
 
         Takes the fields of `DuplicatesKeywords`.
         """
-        return self.find_duplicates(under, **options).paths()
+        return self.find_duplicates(under, where=where, **options).paths()
 
     def find_duplicates(
-        self, under: PathLike | Sequence[PathLike] | None = None, **options: Unpack[DuplicatesKeywords]
+        self,
+        under: PathLike | Sequence[PathLike] | None = None,
+        *,
+        where: str | Sequence[str] | None = None,
+        **options: Unpack[DuplicatesKeywords],
     ) -> Duplicates:
         """As `duplicates`, with each member's relation, size and date, and the files that were left out."""
         from regionseek.duplicates import find_duplicates
 
-        return find_duplicates(self._corpus(under), **options)
+        return find_duplicates(self._corpus(under=under, where=where), **options)
 
     def image(self, content_id: str) -> images.IndexedImage:
         """The paths and size of the image with a content id."""
@@ -168,10 +227,23 @@ class Index:
         *,
         since: str | date | None = None,
         until: str | date | None = None,
+        where: str | Sequence[str] | None = None,
     ) -> list[images.IndexedImage]:
         """Some images of the collection, drawn at random."""
-        corpus = Corpus(self._snapshots(), Filters(under=under, since=since, until=until)).require_images()
+        corpus = self._corpus(under=under, since=since, until=until, where=where)
         return images.sample(corpus, positive_integer("count", count), seed)
+
+    def vectors(
+        self,
+        family: str,
+        *,
+        under: PathLike | Sequence[PathLike] | None = None,
+        where: str | Sequence[str] | None = None,
+    ) -> Vectors:
+        """The images' paths in order, and a float32 array with a family's whole-image vector for each."""
+        from regionseek.vectors import vectors
+
+        return vectors(self._corpus(under=under, where=where), family)
 
     def overview(self) -> Overview:
         """The number of images, the roots and folders, and which methods can be used. Works on several indexes."""
@@ -187,14 +259,16 @@ class Index:
         ready: Callable[[str], None] | None = None,
         *,
         no_token: bool = False,
+        writable: bool = False,
     ) -> None:
         """Serve the web page until interrupted; its address is printed, or passed to `ready`.
 
         With no `token`, one is made and is part of the address. `no_token` lets in every user, on loopback only.
+        `writable` lets them add and delete images by key.
         """
         from regionseek.web import serve
 
-        serve(self, host, port, token, ready, no_token)
+        serve(self, host, port, token, ready, no_token, writable)
 
     def export(self, path: PathLike, columns: str | Sequence[str] | None = None) -> int:
         """Write one row an image to a .parquet file, and return how many."""
@@ -230,7 +304,7 @@ class Index:
             return made
 
     def compact(self) -> Status:
-        """Merge segments and drop the features of vanished files."""
+        """Merge segments and erase what is kept of vanished files and of deleted or replaced images."""
         from regionseek.store.merging import compact
         from regionseek.store.writer import open_writer
 

@@ -9,14 +9,16 @@ from weakref import WeakKeyDictionary
 
 from cachetools import cached
 
+from regionseek.catalog.columns import ColumnSummary, column_types, summarise
 from regionseek.catalog.corpus import Corpus
 from regionseek.catalog.filters import Filters
 from regionseek.errors import IndexUnavailable
 from regionseek.paths import contains
-from regionseek.search.choosing import method_named
+from regionseek.search.choosing import default_method, method_named
 from regionseek.search.methods import METHODS, Method
 from regionseek.search.options import SearchOptions
 from regionseek.search.searcher import Searcher
+from regionseek.store.column_types import TYPE_NAMES
 from regionseek.store.snapshot import Snapshot
 
 
@@ -39,10 +41,21 @@ class Overview:
         """The roots, and the folders in them that hold an indexed file at any depth."""
         return sorted({folder for snapshot in self.snapshots for folder in _folders(snapshot)})
 
+    @property
+    def column_types(self) -> dict[str, str]:
+        return {name: TYPE_NAMES[type_] for name, type_ in column_types(self.snapshots).items()}
+
+    @cached_property
+    def columns(self) -> list[ColumnSummary]:
+        """The user's, each with its commonest values or its range."""
+        return summarise(self.snapshots)
+
     def root_of(self, path: str) -> str | None:
         return next((root for root in self.roots if contains(root, path)), None)
 
     def default_method(self, anywhere: bool = False) -> str:
+        if not self.images:
+            return default_method(Corpus(self.snapshots, Filters()))[0]
         return Searcher(self.snapshots, SearchOptions(anywhere=anywhere)).method
 
     def method(self, name: str) -> Method:

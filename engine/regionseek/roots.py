@@ -15,8 +15,9 @@ from regionseek.paths import PathLike, composed, contains, is_url, spellings
 from regionseek.sources import Found
 from regionseek.sources.root_map import RootMap
 from regionseek.store.building import write_delta
+from regionseek.store.column_writing import columns_handed_over, columns_without
 from regionseek.store.file_table import FileTable, deletions, within
-from regionseek.store.manifest import Root
+from regionseek.store.manifest import ADDED, Root, StoredFile
 from regionseek.store.merging import merge_tiers
 from regionseek.store.writer import Writer
 
@@ -25,8 +26,12 @@ RELOCATION_SAMPLE = 200
 
 def remove(writer: Writer, given: Sequence[PathLike]) -> int:
     """Forget roots, folders or files; returns how many files that was."""
-    files, before = writer.snapshot.files.load(["entry", "root", "path"]), RootMap(writer.manifest.roots)
+    files, before = writer.snapshot.files.load(["entry", "root", "path"]), _users_roots(writer)
     spelt = [spellings(path, before) for path in given]
+    if added := writer.manifest.added_root:
+        if inside := [group[0] for group in spelt if contains(added.path, group[0])]:
+            raise RegionseekError(f"the index holds the only copy of {inside[0]}; to lose it, delete it by its key")
+        files = files.filter(pc.not_equal(files["root"], added.number))
     overlap = within(files["absolute"], [place for group in spelt for place in group])
 
     places: dict[str, None] = {}
@@ -43,8 +48,14 @@ def remove(writer: Writer, given: Sequence[PathLike]) -> int:
     roots = _keeping_out([root for root in writer.manifest.roots if root.number not in forgotten], list(places))
     walked = [path for path in forgotten.values() if before.walked_at(path)]
     removed = tuple(dict.fromkeys([*writer.manifest.removed, *walked, *behind_links]))
-    _commit_without(writer, files["entry"].to_numpy()[overlap.paths], roots, removed)
+    entries = files["entry"].to_numpy()[overlap.paths]
+    _commit_without(writer, entries, roots, removed, columns_without(writer, entries))
     return int(overlap.paths.sum())
+
+
+def _users_roots(writer: Writer) -> RootMap:
+    """Added images are part of the index, even where that lies in a folder that is removed or relocated."""
+    return RootMap(root for root in writer.manifest.roots if root.kind != ADDED)
 
 
 def _concerns_a_root(place: str, roots: RootMap) -> bool:
@@ -65,7 +76,7 @@ def _keeping_out(roots: Sequence[Root], places: Sequence[str]) -> list[Root]:
 
 def relocate(writer: Writer, given: PathLike, new: str) -> int:
     """Point the roots at or under one folder to `new`; returns how many files they hold."""
-    before = RootMap(writer.manifest.roots)
+    before = _users_roots(writer)
     spelt = spellings(given, before)
     # The old place may have become a link to the new one, so its spelling through all links is tried last.
     old = next((place for place in reversed(spelt) if before.within(place)), None)
@@ -83,7 +94,7 @@ def relocate(writer: Writer, given: PathLike, new: str) -> int:
     if sources.container_of(new) and not all(root.walked for root in moved.values()):
         raise RegionseekError(f"files that were named one by one can only move to a folder; ingest {new} instead")
     roots = [moved.get(root.number, root) for root in writer.manifest.roots]
-    files = writer.snapshot.files.load(["entry", "root", "path"])
+    files = writer.snapshot.files.load(["entry", "content_number", "root", "path"])
     paths = FileTable([], roots).absolute_paths(files)
     root_numbers = files["root"].to_numpy()
     is_moved = np.isin(root_numbers, list(moved))
@@ -100,7 +111,10 @@ def relocate(writer: Writer, given: PathLike, new: str) -> int:
     is_repeated = pc.is_in(paths, value_set=moved_paths).to_numpy() & ~is_moved
     dropped = is_repeated | np.isin(root_numbers, doubles)
     removed = tuple(at_new_place(path) if contains(old, path) else path for path in writer.manifest.removed)
-    _commit_without(writer, files["entry"].to_numpy()[dropped], _merged(roots, doubles), removed)
+    # A file that was entered twice keeps the user's columns of either entry.
+    heirs = files.filter(is_moved).take(pc.index_in(paths.filter(is_repeated), value_set=moved_paths))
+    columns = columns_handed_over(writer, files["entry"].to_numpy()[is_repeated], heirs)
+    _commit_without(writer, files["entry"].to_numpy()[dropped], _merged(roots, doubles), removed, columns)
     return len(moved_paths)
 
 
@@ -132,7 +146,15 @@ def _merged(roots: Sequence[Root], doubles: Sequence[int]) -> list[Root]:
     return merged
 
 
-def _commit_without(writer: Writer, entries: np.ndarray, roots: Sequence[Root], removed: tuple[str, ...]) -> None:
+def _commit_without(
+    writer: Writer,
+    entries: np.ndarray,
+    roots: Sequence[Root],
+    removed: tuple[str, ...],
+    columns: tuple[StoredFile, ...],
+) -> None:
     written = [write_delta(writer, deletions(entries))] if len(entries) else []
-    writer.commit(roots=tuple(roots), removed=removed, file_table=(*writer.manifest.file_table, *written))
+    writer.commit(
+        roots=tuple(roots), removed=removed, file_table=(*writer.manifest.file_table, *written), columns=columns
+    )
     merge_tiers(writer)

@@ -13,6 +13,7 @@ from regionseek.ingest.options import Failure
 from regionseek.ingest.outdated import count_outdated
 from regionseek.models import DINOV2
 from regionseek.search.choosing import default_method
+from regionseek.store.column_types import TYPE_NAMES
 from regionseek.store.file_table import NO_CONTENT
 from regionseek.store.manifest import Root
 from regionseek.store.snapshot import Snapshot
@@ -56,6 +57,7 @@ class Status:
     failures: list[Failure] | None
     outdated: int  # contents from an older decoder, which the next ingest checks against their files
     removed: list[str]  # forgotten roots, which links do not lead back into
+    columns: dict[str, str]  # the user's, each with its type
 
 
 def status(snapshot: Snapshot, list_failed: bool) -> Status:
@@ -66,6 +68,7 @@ def status(snapshot: Snapshot, list_failed: bool) -> Status:
         by_root.update(dict(enumerate(np.bincount(roots.to_numpy()).tolist())))
     pairs = zip(snapshot.current_rows, snapshot.view().held_rows, strict=True)
     model = manifest.recipe.find_model(DINOV2.name)
+    types = snapshot.columns.types
     return Status(
         index=os.fspath(snapshot.folder),
         format_version=manifest.format_version,
@@ -84,6 +87,7 @@ def status(snapshot: Snapshot, list_failed: bool) -> Status:
         failures=_failures(snapshot) if list_failed else None,
         outdated=count_outdated(snapshot),
         removed=list(manifest.removed),
+        columns={name: TYPE_NAMES[type_] for name, type_ in types.items()},
     )
 
 

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,12 +29,62 @@ class MissingColumns(RegionseekError):
     """The table is readable, but no header row names the wanted columns."""
 
 
+class WholeTable(NamedTuple):
+    name: str  # for messages
+    header: list[str]
+    named: dict[str, int]  # the position of each wanted column that it has
+    columns: list[pa.ChunkedArray]
+    places: list[str]  # of each row
+    is_typed: bool  # else every cell is text, as it was written
+
+    def texts(self, meaning: str) -> list[str]:
+        if meaning not in self.named:
+            return [""] * len(self.places)
+        with _naming_errors(self.name):
+            return self.columns[self.named[meaning]].cast(pa.string()).fill_null("").to_pylist()
+
+
 def read_table(path: str, headers: Headers, is_data: Callable[[list[str]], bool] | None = None) -> list[TableRow]:
     """A CSV file with no header is read from the first row that `is_data` accepts, if that is given."""
+    with _naming_errors(path):
+        return list(_parquet_rows(path, headers) if _is_parquet(path) else _csv_rows(path, headers, is_data))
+
+
+def read_whole_table(path: str, headers: Headers) -> WholeTable:
+    """Every column of a table that has at least one of the wanted ones. Nested columns and bytes come empty."""
+    with _naming_errors(path):
+        if not _is_parquet(path):
+            return _whole_csv(path, headers)
+        with open(path, "rb") as file:
+            reader = pq.ParquetFile(file)
+            schema, rows = reader.schema_arrow, reader.metadata.num_rows
+            table = reader.read([field.name for field in schema if not _is_bulky(field.type)])
+        for position, field in enumerate(schema):
+            if _is_bulky(field.type):  # such as the images themselves
+                table = table.add_column(position, field.name, pa.nulls(rows, field.type))
+        return whole_table(table, headers, path)
+
+
+def whole_table(table: pa.Table, headers: Headers, name: str) -> WholeTable:
+    header = [cell.strip() for cell in table.column_names]
+    plain = ["" if _is_bulky(field.type) else cell for cell, field in zip(header, table.schema, strict=True)]
+    if not (named := _any_named(plain, headers, name)):
+        raise MissingColumns(f"{name} needs a column {' or '.join(headers)}, and has {', '.join(header)}")
+    return WholeTable(name, header, named, table.columns, [f"row {row + 1}" for row in range(len(table))], True)
+
+
+def _is_parquet(path: str) -> bool:
+    return path.lower().endswith(".parquet")
+
+
+def _is_bulky(type_: pa.DataType) -> bool:
+    return pa.types.is_nested(type_) or type_ in (pa.binary(), pa.large_binary())
+
+
+@contextmanager
+def _naming_errors(path: str) -> Iterator[None]:
     try:
-        return list(
-            _parquet_rows(path, headers) if path.lower().endswith(".parquet") else _csv_rows(path, headers, is_data)
-        )
+        yield
     except UnicodeDecodeError:
         raise _not_text(path) from None
     except (OSError, csv.Error, pa.ArrowException) as error:
@@ -58,30 +109,63 @@ def _parquet_rows(path: str, headers: Headers) -> Iterator[TableRow]:
 
 
 def _csv_rows(path: str, headers: Headers, is_data: Callable[[list[str]], bool] | None) -> Iterator[TableRow]:
-    text = Path(path).read_text(encoding="utf-8-sig")
-    if "\0" in text:
-        raise _not_text(path)
-    header, columns, records = _below_header(text, path, headers, is_data)
-    for line, cells in records:
-        if _keys(cells) == _keys(header):
-            continue
-        if len(cells) > len(header) and any(cell.strip() for cell in cells[len(header) :]):
-            raise RegionseekError(
-                f"{path}, line {line}: {len(cells)} cells where {len(header)} are expected; "
-                "put quotes around a value that holds the separator"
-            )
-        cells += [""] * len(header)
+    header, columns, records = _below_header(_text(path), path, headers, is_data)
+    for line, cells in _full_records(path, header, records):
         for meaning, column in zip(headers, columns, strict=True):
             if meaning != "path" and "\n" in cells[column].strip():  # a file's name may hold anything
                 raise RegionseekError(f"{path}, line {line}: the {meaning} runs over several lines; close its quotes")
         yield TableRow(f"line {line}", [cells[column] for column in columns])
 
 
-def _records(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    reader, line = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True), 1
-    for cells in reader:
-        yield line, cells
-        line = reader.line_num + 1
+def _whole_csv(path: str, headers: Headers) -> WholeTable:
+    text, found = _text(path), []
+    for delimiter in DELIMITERS:
+        for line, cells in _records(text, delimiter):
+            if sum(map(bool, _keys(cells))) > 1 and (named := _any_named(cells, headers, f"{path}, line {line}")):
+                found.append((line, delimiter, cells, named))
+                break
+    if not found:
+        raise MissingColumns(f"{path} has no header row with a column {' or '.join(headers)} and another; add one")
+    header_line, delimiter, header, named = min(found, key=lambda candidate: candidate[0])
+    # Any cell may hold several lines here, so only strictness keeps an open quote from swallowing the rows below.
+    below = ((line, cells) for line, cells in _records(text, delimiter, strict=True) if line > header_line)
+    rows = [(line, cells) for line, cells in _full_records(path, header, below) if "".join(cells).strip()]
+    columns = [pa.chunked_array([[cells[column] for _, cells in rows]], pa.string()) for column in range(len(header))]
+    names = [" ".join(cell.split()) for cell in header]
+    return WholeTable(path, names, named, columns, [f"line {line}" for line, _ in rows], False)
+
+
+def _text(path: str) -> str:
+    text = Path(path).read_text(encoding="utf-8-sig")
+    if "\0" in text:
+        raise _not_text(path)
+    return text
+
+
+def _records(text: str, delimiter: str, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
+    reader, line = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=strict), 1
+    try:
+        for cells in reader:
+            yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise csv.Error(f"{error} in the row on line {line}; check its quotes") from error
+
+
+def _full_records(
+    path: str, header: list[str], records: Iterator[tuple[int, list[str]]]
+) -> Iterator[tuple[int, list[str]]]:
+    """Each with at least the header's length. The header may be repeated, as in files that were joined."""
+    header_keys = _keys(header)
+    for line, cells in records:
+        if _keys(cells[:1]) == header_keys[:1] and _keys(cells) == header_keys:
+            continue
+        if len(cells) > len(header) and any(cell.strip() for cell in cells[len(header) :]):
+            raise RegionseekError(
+                f"{path}, line {line}: {len(cells)} cells where {len(header)} are expected; "
+                "put quotes around a value that holds the separator"
+            )
+        yield line, cells + [""] * (len(header) - len(cells))
 
 
 def _below_header(
@@ -103,6 +187,11 @@ def _below_header(
 
 def _keys(cells: Sequence[str]) -> list[str]:
     return [re.sub(r"[\W_]", "", cell.lower()) for cell in cells]
+
+
+def _any_named(cells: Sequence[str], headers: Headers, place: str) -> dict[str, int]:
+    found = {meaning: _named_columns(cells, {meaning: known}, place) for meaning, known in headers.items()}
+    return {meaning: columns[0] for meaning, columns in found.items() if columns}
 
 
 def _named_columns(cells: Sequence[str], headers: Headers, place: str) -> list[int] | None:

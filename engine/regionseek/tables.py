@@ -4,8 +4,9 @@ import base64
 import csv
 import io
 import json
-from collections.abc import Iterable, Iterator
-from datetime import datetime
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import date
+from functools import lru_cache
 from itertools import islice
 from typing import Any, BinaryIO
 
@@ -18,12 +19,34 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 Row = dict[str, Any]
 
 
+@lru_cache(64)
+def names_beside(ours: tuple[str, ...], users: tuple[str, ...]) -> tuple[str, ...]:
+    """What the user's columns are called in a table that has ours. Many readers take Width and width for one name."""
+    taken, own, names = {name.casefold() for name in ours}, {name.casefold() for name in users}, []
+    for name in users:
+        shown = name
+        while shown.casefold() in taken or (shown != name and shown.casefold() in own):
+            shown = f"user_{shown}"
+        taken.add(shown.casefold())
+        names.append(shown)
+    return tuple(names)
+
+
+def with_users(ours: Row, users: Mapping[str, Any]) -> Row:
+    """A row, or the types of a table's columns, with the user's at the end."""
+    return ours | dict(zip(names_beside(tuple(ours), tuple(users)), users.values(), strict=True)) if users else ours
+
+
+def shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[: length - 3]}..."
+
+
 def json_ready(row: Row) -> Row:
-    """Bytes become base64, and times ISO 8601."""
-    return {name: _as_text(value) if isinstance(value, bytes | datetime) else value for name, value in row.items()}
+    """Bytes become base64, and dates and times ISO 8601."""
+    return {name: _as_text(value) if isinstance(value, bytes | date) else value for name, value in row.items()}
 
 
-def _as_text(value: bytes | datetime) -> str:
+def _as_text(value: bytes | date) -> str:
     return base64.b64encode(value).decode() if isinstance(value, bytes) else value.isoformat()
 
 
@@ -51,7 +74,7 @@ def write_csv(rows: Iterable[Row], schema: pa.Schema, file: BinaryIO) -> None:
     text = io.TextIOWrapper(file, "utf-8", newline="")
     try:
         table = csv.writer(text)
-        table.writerow(schema.names)
+        table.writerow(map(_cell, schema.names))
         table.writerows(map(_cell, json_ready(row).values()) for row in rows)
     finally:
         text.detach()

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from regionseek import sources
+from regionseek.catalog.columns import column_types, shown_values
 from regionseek.catalog.filters import Filters
 from regionseek.errors import IndexUnavailable, InvalidOption, RegionseekError
 from regionseek.features.families import optional_family
@@ -16,6 +17,7 @@ from regionseek.imaging import MAX_PIXELS
 from regionseek.paths import PathLike, is_url, path_list, spellings
 from regionseek.sources import Found
 from regionseek.sources.root_map import RootMap
+from regionseek.store.column_table import ColumnTable
 from regionseek.store.file_table import File, FileTable
 from regionseek.store.segment import Segment
 from regionseek.store.snapshot import Snapshot
@@ -26,6 +28,7 @@ class SegmentView:
     segment: Segment
     allowed: np.ndarray  # by row: some file holds the content, and it passes the filters
     files: FileTable
+    columns: ColumnTable
 
     @cached_property
     def count(self) -> int:
@@ -48,11 +51,13 @@ class Corpus:
         self.snapshots = snapshots
         self.max_pixels = max(MAX_PIXELS, *(snapshot.manifest.max_pixels or 0 for snapshot in snapshots))
         self._under = under = tuple(place for folder in path_list(filters.under) for place in self.places(folder))
+        self.column_types = column_types(snapshots)
+        self._where = filters.entry_filter(self.column_types)
         self.views: list[SegmentView] = []
         self.undated = 0  # contents that pass all filters but those on dates, for want of one
         # An empty list of folders is nowhere, so that a script whose list came out empty does not search everything.
         for snapshot in snapshots if under or filters.under is None else ():
-            files, masks = snapshot.view(under)
+            files, masks = snapshot.view(under, self._where)
             for segment, allowed in zip(snapshot.segments, masks, strict=True):
                 for passes in filters.size_masks(segment):
                     allowed = allowed & passes
@@ -61,7 +66,7 @@ class Corpus:
                 for passes in filters.date_masks(segment):
                     allowed = allowed & passes
                 if allowed.any():
-                    self.views.append(SegmentView(segment, allowed, files))
+                    self.views.append(SegmentView(segment, allowed, files, snapshot.columns))
 
     @cached_property
     def count(self) -> int:
@@ -113,12 +118,15 @@ class Corpus:
                 )
             if family != self.snapshots[0].families[name]:
                 raise IndexUnavailable(f"the indexes have {name} vectors of different sizes; use one --neural-size")
-            if count := snapshot.lacking(family, self._under):
+            if count := snapshot.lacking(family, self._under, self._where):
                 raise IndexUnavailable(
                     f"{count:,} images in {snapshot.folder} have no {name} vectors yet; "
                     "run regionseek ingest with their folders connected, or regionseek remove those folders"
                 )
         return self.snapshots[0].families[name]
+
+    def columns_of(self, view: SegmentView, file: File) -> dict[str, Any]:
+        return shown_values(view.columns.values_of(file.entry), self.column_types) if self.column_types else {}
 
     def notes(self) -> list[str]:
         notes = [message for snapshot in self.snapshots for message in snapshot.gaps()]
@@ -147,10 +155,11 @@ class Corpus:
 
     def files_of(self, content_id: bytes) -> list[File]:
         """In order of path, whatever the filters."""
-        files = set()
+        files: dict[bytes, File] = {}
         for snapshot, (segment, row) in self._holders(content_id):
-            files |= {file for _, file in snapshot.files.files_of(segment.column("content_number")[row : row + 1])}
-        return sorted(files)
+            numbers = segment.column("content_number")[row : row + 1]
+            files |= {file.path: file for _, file in snapshot.files.files_of(numbers)}
+        return [files[path] for path in sorted(files)]
 
     def _holders(self, content_id: bytes) -> Iterator[tuple[Snapshot, StoredImage]]:
         for snapshot in self.snapshots:

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from regionseek import __version__
-from regionseek.cli import copies, evaluating, explaining, library, searching, serving
+from regionseek.cli import annotating, copies, evaluating, explaining, library, searching, serving
 from regionseek.cli.console import FAILED, INTERRUPTED, problem, show_log
 from regionseek.cli.options import Verbose
 from regionseek.errors import RegionseekError
@@ -57,8 +57,10 @@ PANELS = {
     "Understand and measure": (explaining.explain, evaluating.evaluate),
     "Look after an index": (
         library.status,
+        annotating.annotate,
         library.export,
         library.remove,
+        annotating.delete,
         library.relocate,
         library.verify,
         library.rebuild,

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 def duplicates(
     index: shared.IndexFolders = None,
     under: Annotated[list[str] | None, Option(metavar="FOLDER", help="Only copies in this folder; repeatable.")] = None,
+    where: shared.Where = None,
     similar: Annotated[
         bool,
         Option("--similar", help="Also edited versions and bursts, to review: these are not safe to delete."),
@@ -38,7 +39,7 @@ def duplicates(
     opened = shared.open_index(index)
     with progress_bar("Looking for look-alikes", "Comparing", quiet) as progress:
         found = opened.find_duplicates(
-            under or None, similar=similar, between=between, output=output, progress=progress
+            under or None, where=where, similar=similar, between=between, output=output, progress=progress
         )
     if as_json:
         say_json(found.paths())

@@ -53,6 +53,7 @@ def evaluate(
     beta: shared.Beta = None,
     tau: shared.Tau = None,
     under: shared.Under = None,
+    where: shared.Where = None,
     exclude_self: shared.ExcludeSelf = False,
     output: Annotated[
         str | None,
@@ -83,12 +84,13 @@ def evaluate(
             beta=beta,
             tau=tau,
             under=under,
+            where=where,
             exclude_self=exclude_self,
             output=output,
             plot=plot,
             progress=progress,
         )
-    where = ", ".join(map(str, opened.paths))
+    folders = ", ".join(map(str, opened.paths))
     if not as_json:
         _print_details(evaluation)
     for path in filter(None, (output, plot)):
@@ -98,9 +100,9 @@ def evaluate(
     if evaluation.failures:
         problem(f"{count(len(evaluation.failures), 'query', 'queries')} could not be used")
     if as_json:
-        console.say_json(evaluation.to_dict(), index=where)
+        console.say_json(evaluation.to_dict(), index=folders)
     else:
-        _print_summary(evaluation, where)
+        _print_summary(evaluation, folders)
     if evaluation.failures:
         raise Exit(console.IN_PART)
 
@@ -122,11 +124,11 @@ def _print_table(header: list[str], rows: list[list[str]]) -> None:
     say_table(header, rows, left=(-len(header),))
 
 
-def _print_summary(evaluation: "Evaluation", where: str) -> None:
+def _print_summary(evaluation: "Evaluation", folders: str) -> None:
     """Last, so that it is still on the screen after a table of hundreds of classes."""
     asked = f"{count(evaluation.queries, 'query', 'queries')} of {count(len(evaluation.per_class), 'class', 'classes')}"
     counted = "left out" if evaluation.exclude_self else "counted"
-    say(f"{asked} among {count(evaluation.images, 'image')} in {where}, the query {counted}")
+    say(f"{asked} among {count(evaluation.images, 'image')} in {folders}, the query {counted}")
     _print_measures("method", {name: result.overall for name, result in evaluation.methods.items()})
     if evaluation.tuning:
         _print_tuning(evaluation.tuning, evaluation.method)

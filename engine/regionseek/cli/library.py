@@ -148,6 +148,8 @@ def status(
     say(f"Method    {state.default_method}")
     if state.neural:
         say(f"Model     {state.neural.model} at {state.neural.size} pixels")
+    for name, type_ in state.columns.items():
+        say(f"Column    {name} ({type_})")
     if state.vanished:
         say(f"Vanished  {count(state.vanished, 'image')}, whose features are kept until regionseek compact")
     for family, images in state.incomplete.items():

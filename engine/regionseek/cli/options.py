@@ -81,6 +81,14 @@ Same = Annotated[
 Under = Annotated[
     list[str] | None, Option(metavar="FOLDER", help="Only images in this folder; repeatable.", rich_help_panel=FILTERS)
 ]
+Where = Annotated[
+    list[str] | None,
+    Option(
+        metavar="CONDITION",
+        help="Only images whose column meets this, as in split=train or 'price<20'; repeatable.",
+        rich_help_panel=FILTERS,
+    ),
+]
 ExcludeSelf = Annotated[
     bool, Option("--exclude-self", help="Leave out files with the query's own content.", rich_help_panel=FILTERS)
 ]

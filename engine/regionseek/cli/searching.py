@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 QUERIES = "Queries"
 EFFORT = "How it is found"
+SHOWN_COLUMNS = 4  # of the user's; --json and --output have them all
+COLUMN_WIDTH = 24
 _SIZE = "as 1920x1080 (either way up), 2MP or 500KB."
 
 
@@ -60,6 +62,7 @@ def search(
     beta: shared.Beta = None,
     tau: shared.Tau = None,
     under: shared.Under = None,
+    where: shared.Where = None,
     exclude_self: shared.ExcludeSelf = False,
     max_distance: Annotated[
         float | None, Option(metavar="D", help="No further than this.", rich_help_panel=FILTERS)
@@ -125,6 +128,7 @@ def search(
         beta=beta,
         tau=tau,
         under=under,
+        where=where,
         exclude_self=exclude_self,
         max_distance=max_distance,
         since=since,
@@ -136,7 +140,7 @@ def search(
     )
     for line in batch.notes:
         problem(line)
-    where = ", ".join(map(str, opened.paths))
+    folders = ", ".join(map(str, opened.paths))
     answers: Iterable[Answer] = batch
     if output and (as_json or paths or null):
         results = batch.collect()
@@ -155,12 +159,12 @@ def search(
         with console.progress_bar("Searching", "Searching", quiet or len(batch) == 1) as progress:
             batch.write(output, progress)
         answered = count(batch.answered, "query", "queries")
-        note(f"Wrote the hits of {answered} in {where} to {output}", quiet)
+        note(f"Wrote the hits of {answered} in {folders} to {output}", quiet)
     else:
         for position, answer in enumerate(batch):
             if position:
                 say()
-            _print_table(answer, batch, where)
+            _print_table(answer, batch, folders)
     for failure in batch.failures:
         problem(failure)
     if stats:
@@ -190,17 +194,20 @@ def _print_paths(answers: Iterable["Answer"], null: bool) -> None:
     sys.stdout.flush()
 
 
-def _print_table(answer: "Answer", batch: "Batch", where: str) -> None:
+def _print_table(answer: "Answer", batch: "Batch", folders: str) -> None:
     from regionseek.render.explained import compared_text, why_no_hits
     from regionseek.search.hits import shares
+    from regionseek.tables import shortened
 
     compared = compared_text(answer.blocks, answer.fallback, answer.box)
-    say(f"{answer.name}: {batch.method}, {compared}, in {where}")
+    say(f"{answer.name}: {batch.method}, {compared}, in {folders}")
     if not answer.hits:
         return say(why_no_hits(answer, batch.method))
     terms = list(batch.weights) if len(batch.weights) > 1 else []
+    columns = [name for name in batch.column_types if any(hit.columns[name] is not None for hit in answer.hits)]
+    columns = columns[:SHOWN_COLUMNS]
     checked = any(hit.matches for hit in answer.hits)
-    header = ["rank", "distance", *terms, *["matches"] * checked, *(() if answer.blocks else ["box"]), "path"]
+    header = ["rank", "distance", *terms, *["matches"] * checked, *(() if answer.blocks else ["box"]), *columns, "path"]
     rows = [
         [
             str(hit.rank),
@@ -208,6 +215,10 @@ def _print_table(answer: "Answer", batch: "Batch", where: str) -> None:
             *(f"{share:.0%}" if hit.distance else "-" for share in shares(hit, batch.weights).values() if terms),
             *[str(hit.matches or "-")] * checked,
             *(() if answer.blocks else [",".join(map(str, hit.box or "-"))]),
+            *(
+                "-" if hit.columns[name] is None else shortened(str(hit.columns[name]), COLUMN_WIDTH)
+                for name in columns
+            ),
             hit.path,
         ]
         for hit in answer.hits

@@ -26,6 +26,9 @@ def serve(
     no_token: Annotated[
         bool, Option("--no-token", help="Let in every user of this machine. On loopback only.")
     ] = False,
+    writable: Annotated[
+        bool, Option("--writable", help="Let whoever gets in add and delete images by key. Makes a missing index.")
+    ] = False,
     as_json: Json = False,
     quiet: Quiet = False,
 ) -> None:
@@ -44,4 +47,4 @@ def serve(
         conclude(summary, as_json, quiet and not made_token, {"url": url, "token": made_token}, indexes=folders)
         sys.stdout.flush()
 
-    opened.serve(host, port, token, announce, no_token=no_token)
+    opened.serve(host, port, token, announce, no_token=no_token, writable=writable)

@@ -1,8 +1,9 @@
 """The steps of `duplicates`: check the options, find the groups, keep those that are asked for, and write them."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from regionseek.catalog.corpus import Corpus
 from regionseek.duplicates.contents import load_contents
@@ -43,9 +44,11 @@ def find_duplicates(
         corpus.family("points")
     found = _groups(corpus, similar, Work(progress)) if corpus.views else Duplicates([], [], similar)
     groups = [group for group in found.groups if sides is None or _spans(group, sides)]
+    if corpus.column_types or any(snapshot.manifest.items for snapshot in corpus.snapshots):
+        groups = _with_keys_and_columns(corpus, groups)
     found = replace(found, groups=sorted(groups, key=lambda group: group[0].path))
     if output is not None:
-        write_groups(found, output)
+        write_groups(found, output, corpus.column_types)
     return found
 
 
@@ -58,6 +61,15 @@ def _groups(corpus: Corpus, similar: bool, work: Work) -> Duplicates:
 
     work.expect(STEPS_AN_IMAGE * len(contents.miniatures))
     return find_similar(contents, find_copies(contents, work), work)
+
+
+def _with_keys_and_columns(corpus: Corpus, groups: list[list[Member]]) -> list[list[Member]]:
+    about: dict[str, dict[str, Any]] = {}
+    wanted = [bytes.fromhex(member.content_id) for group in groups for member in group]
+    for view in corpus.views:
+        for _, file in view.files.files_of(view.segment.column("content_number")[view.segment.rows_among(wanted)]):
+            about[os.fsdecode(file.path)] = {"key": file.key, "columns": corpus.columns_of(view, file)}
+    return [[replace(member, **about[member.path]) for member in group] for group in groups]
 
 
 def _sides(corpus: Corpus, between: Sequence[PathLike]) -> list[list[str]]:

@@ -1,8 +1,9 @@
 """What `duplicates` finds."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Any
 
 from regionseek.boxes import Outline
 from regionseek.duplicates.contents import Content
@@ -28,6 +29,8 @@ class Member:
     modified: datetime | None
     outline: Outline | None = None  # of what it shares with the first; None if that is all of it
     outline_in_first: Outline | None = None
+    key: str | None = None  # of an added image
+    columns: dict[str, Any] = field(default_factory=dict, hash=False)  # the user's
 
     @property
     def dated(self) -> str:

@@ -2,7 +2,7 @@
 
 import operator
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -13,39 +13,42 @@ from regionseek.duplicates.groups import Duplicates, Member
 from regionseek.output import replacing
 from regionseek.paths import PathLike, as_text, raw_if_not_text
 from regionseek.render import cards
-from regionseek.tables import TABLE_WRITERS, Row
+from regionseek.tables import TABLE_WRITERS, Row, with_users
 from regionseek.threads import map_in_order
 
 SUFFIXES = (*TABLE_WRITERS, ".html")
 THUMBNAIL_SIDE = 320
 # A browser chokes on many thousands of pictures. The further members of a group are named, not shown.
 MOST_SHOWN = 48
-SCHEMA = pa.schema(
-    [
-        ("group", pa.int32()),
-        ("relation", pa.string()),
-        ("score", pa.float64()),
-        ("width", pa.int32()),
-        ("height", pa.int32()),
-        ("bytes", pa.int64()),
-        ("taken", pa.timestamp("ms")),
-        ("modified", pa.timestamp("ms")),
-        ("path", pa.string()),
-        ("path_bytes", pa.binary()),
-        ("content_id", pa.string()),
-        ("outline", pa.list_(pa.list_(pa.int32()))),
-    ]
-)
+TYPES = {
+    "group": pa.int32(),
+    "relation": pa.string(),
+    "score": pa.float64(),
+    "width": pa.int32(),
+    "height": pa.int32(),
+    "bytes": pa.int64(),
+    "taken": pa.timestamp("ms"),
+    "modified": pa.timestamp("ms"),
+    "path": pa.string(),
+    "path_bytes": pa.binary(),
+    "content_id": pa.string(),
+    "outline": pa.list_(pa.list_(pa.int32())),
+    "key": pa.string(),
+}
 
 
-def write_groups(found: Duplicates, path: PathLike) -> None:
+def write_groups(found: Duplicates, path: PathLike, column_types: Mapping[str, pa.DataType]) -> None:
     suffix = Path(path).suffix.lower()
     with replacing(path, SUFFIXES) as file:
         if suffix == ".html":
             cards.write_page(_sheet(found), file)
         else:
-            rows = (_row(number, member) for number, group in enumerate(found.groups, 1) for member in group)
-            TABLE_WRITERS[suffix](rows, SCHEMA, file)
+            rows = (
+                with_users(_row(number, member), member.columns)
+                for number, group in enumerate(found.groups, 1)
+                for member in group
+            )
+            TABLE_WRITERS[suffix](rows, pa.schema(with_users(TYPES, column_types)), file)
 
 
 def _row(number: int, member: Member) -> Row:
@@ -62,6 +65,7 @@ def _row(number: int, member: Member) -> Row:
         "path_bytes": raw_if_not_text(os.fsencode(member.path)),
         "content_id": member.content_id,
         "outline": member.outline and list(map(list, member.outline)),
+        "key": member.key,
     }
 
 
@@ -104,5 +108,5 @@ def _card(member: Member, outlines: list[Outline | None], classes: str) -> str:
         f'<div class="rs-line"><span>{member.width} &times; {member.height}</span>'
         f"<span>{-(-member.bytes // 1000):,} KB</span></div>"
         f'<div class="rs-name">{member.dated}</div>'
-        f'<div class="rs-name rs-faint">{cards.text(member.path)}</div></div>\n'
+        f'<div class="rs-name rs-faint">{cards.text(member.path)}</div>{cards.column_lines(member.columns)}</div>\n'
     )

@@ -1,12 +1,11 @@
 """Which class each image belongs to, with notes on whatever a user might not expect."""
 
 import os
-import unicodedata
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from regionseek.errors import RegionseekError
 from regionseek.evaluation.label_file import LabelRow, read_label_file
+from regionseek.path_matching import PathFinder
 from regionseek.paths import PathLike, as_text, resolve
 
 
@@ -23,18 +22,14 @@ def folder_labels(paths: Iterable[str]) -> tuple[dict[str, str], list[str]]:
 def file_labels(source: PathLike, paths: Iterable[str], roots: Sequence[str]) -> tuple[dict[str, str], list[str]]:
     """From a file whose paths are absolute, relative to a root or to the file, or the unique end of a path."""
     file = os.path.expanduser(source)
-    finder = _PathFinder(paths, [*roots, os.path.dirname(resolve(file))])
+    finder = PathFinder(paths, [*roots, os.path.dirname(resolve(file))])
     rows: dict[str, LabelRow] = {}
     unknown = []
     for row in read_label_file(file):
-        matches = finder.find(row.name) or finder.find(row.name.replace("\\", "/"))
-        if len(matches) > 1:
-            raise RegionseekError(
-                f"{file}, {row.place}: {row.name} could be {matches[0]} or {matches[1]}; give more of its path"
-            )
-        if not matches:
+        path = finder.find_one(row.name, f"{file}, {row.place}")
+        if path is None:
             unknown.append(row)
-        elif (earlier := rows.setdefault(matches[0], row)).label != row.label:
+        elif (earlier := rows.setdefault(path, row)).label != row.label:
             raise RegionseekError(
                 f"{file}, {row.place}: {row.name} is labelled {row.label}, but {earlier.label} on {earlier.place}; "
                 "keep one label for each image"
@@ -57,37 +52,3 @@ def _first_alike(keys: dict[str, str]) -> tuple[str, str] | None:
         if seen.setdefault(key, item) != item:
             return seen[key], item
     return None
-
-
-def _comparable(path: str) -> str:
-    # macOS stores accents apart from their letters, and spreadsheets join them.
-    return unicodedata.normalize("NFC", as_text(os.path.normpath(path)))
-
-
-class _PathFinder:
-    def __init__(self, paths: Iterable[str], bases: Sequence[str]) -> None:
-        self._bases = bases
-        self._by_path: dict[str, list[str]] = defaultdict(list)
-        self._by_ending: dict[int, dict[str, list[str]]] = {}  # by how many names an ending has
-        for path in dict.fromkeys(paths):
-            self._by_path[_comparable(path)].append(path)
-
-    def find(self, name: str) -> list[str]:
-        name = os.path.expanduser(name)
-        joined = [os.path.join(base, name) for base in self._bases]
-        return (
-            self._known(map(_comparable, joined))
-            or self._known(self._ending_in(_comparable(name)))
-            or self._known(_comparable(resolve(path)) for path in (*joined, name))
-        )
-
-    def _known(self, keys: Iterable[str]) -> list[str]:
-        return sorted({path for key in keys for path in self._by_path.get(key, ())})
-
-    def _ending_in(self, tail: str) -> list[str]:
-        depth = tail.count(os.sep) + 1
-        if depth not in self._by_ending:
-            self._by_ending[depth] = defaultdict(list)
-            for key in self._by_path:
-                self._by_ending[depth][os.sep.join(key.split(os.sep)[-depth:])].append(key)
-        return self._by_ending[depth].get(tail, [])

@@ -9,7 +9,7 @@ from regionseek.parsing import positive_integer
 from regionseek.paths import PathLike
 from regionseek.search.options import SearchOptions
 
-_AS_IN_SEARCH = ("weights", "blocks", "alpha", "beta", "tau", "anywhere", "under", "exclude_self")
+_AS_IN_SEARCH = ("weights", "blocks", "alpha", "beta", "tau", "anywhere", "under", "where", "exclude_self")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +28,7 @@ class EvaluationOptions:
     tau: float | None = None
     anywhere: bool = False
     under: PathLike | Sequence[PathLike] | None = None
+    where: str | Sequence[str] | None = None
     exclude_self: bool = False
     tune: bool = False
     plot: PathLike | None = None
@@ -65,6 +66,7 @@ class EvaluationKeywords(TypedDict, total=False):
     tau: float | None
     anywhere: bool
     under: PathLike | Sequence[PathLike] | None
+    where: str | Sequence[str] | None
     exclude_self: bool
     tune: bool
     plot: PathLike | None

@@ -37,12 +37,14 @@ class Task:
 
     def __init__(self, corpus: Corpus, options: EvaluationOptions) -> None:
         roots = sorted({root.path for snapshot in corpus.snapshots for root in snapshot.manifest.roots})
-        if len(roots) > 1 and not options.under and options.labels is None:
+        if len(roots) > 1 and not options.under and not options.where and options.labels is None:
             raise InvalidOption(
                 f"there are {len(roots)} roots; give --labels, or say which to evaluate, as in --under {roots[0]}"
             )
         self.gallery = gallery = Gallery(corpus)
         if not gallery.paths:
+            if options.where:
+                raise InvalidOption("no indexed image passes the filters; check --where")
             raise InvalidOption("no indexed image is in that folder; check --under")
         listed = _listed_queries(options)
         paths = [*gallery.paths, *(listed or ())]

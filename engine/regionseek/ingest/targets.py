@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from regionseek import sources
 from regionseek.errors import InvalidOption, RegionseekError
@@ -13,6 +14,7 @@ from regionseek.sources import Found
 from regionseek.sources.root_map import RootMap
 from regionseek.sources.selection import Library, Selection
 from regionseek.store.manifest import NAMED_FILES, Manifest, Root
+from regionseek.store.manifest_files import has_packs
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Targets:
 
 def look_at(manifest: Manifest, paths: Sequence[str], index_folder: str) -> dict[str, Found]:
     """What each path is. One that cannot be found is refused, unless it holds roots, which are then offline."""
-    if not paths and not manifest.roots:
+    if not paths and not manifest.roots and not has_packs(Path(index_folder)):
         raise RegionseekError(f"the index at {index_folder} has no roots to refresh; run regionseek ingest FOLDER")
     roots = RootMap(manifest.roots)
     found = {path: sources.look(path) for path in paths}

@@ -44,6 +44,7 @@ class Job(NamedTuple):
     families: tuple[str, ...]  # none: only hash the file, or only check an old decoder's work
     old_decoder: int = 0  # the version that decoded this stored content, if it may have misread it
     unless: tuple[bytes, ...] = ()  # if it proves to be one of these contents, it is only hashed
+    data: bytes | None = None  # of an image that has no path yet
 
     @property
     def may_decode(self) -> bool:
@@ -121,6 +122,8 @@ def run_task(jobs: Sequence[Job], settings: Settings) -> list[Outcome]:
 
 
 def _run(job: Job, table: dict[str, Feature], settings: Settings) -> Outcome:
+    if job.data is not None:
+        return describe_bytes(job.data, [table[name] for name in job.families], settings)
     try:
         check_file_size(job.size)
         file, size = sources.open_image(job.path)
@@ -148,7 +151,7 @@ def _run(job: Job, table: dict[str, Feature], settings: Settings) -> Outcome:
         return Failed(f"cannot read the file: {error.strerror or error}", RETRY_ALWAYS, unseen=unseen)
     if job.unless and content_id(data) in job.unless:
         return Described(content_id(data))
-    return _described(data, wanted, settings)
+    return describe_bytes(data, wanted, settings)
 
 
 def _features_to_compute(job: Job, file: BinaryIO, table: dict[str, Feature]) -> list[Feature] | Redated:
@@ -162,7 +165,7 @@ def _features_to_compute(job: Job, file: BinaryIO, table: dict[str, Feature]) ->
     return [table[name] for name in job.families]
 
 
-def _described(data: bytes, wanted: list[Feature], settings: Settings) -> Outcome:
+def describe_bytes(data: bytes, wanted: list[Feature], settings: Settings) -> Outcome:
     try:
         picture = decode(
             data, max_pixels=settings.max_pixels, max_memory=settings.max_memory, detail_side=detail_side(wanted)

@@ -2,7 +2,7 @@
 
 import base64
 import html
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from importlib.resources import files
 from typing import BinaryIO
 
@@ -13,7 +13,9 @@ from regionseek.imaging import decode
 from regionseek.paths import printable
 from regionseek.render.explained import HIGHLIGHT
 from regionseek.render.thumbnails import Thumbnail, thumbnail
+from regionseek.tables import shortened
 
+LONGEST_COLUMN = 120
 PAGE_START = """<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -51,6 +53,11 @@ def indexed_thumbnail(content_id: str, path: str, side: int) -> Thumbnail | None
 
 def text(name: str) -> str:
     return html.escape(printable(name))
+
+
+def column_lines(columns: Mapping[str, object]) -> str:
+    lines = (f"{name}: {value}" for name, value in columns.items() if value is not None)
+    return "".join(f'<div class="rs-name">{text(shortened(line, LONGEST_COLUMN))}</div>' for line in lines)
 
 
 def picture(small: Thumbnail | None, size: tuple[int, int], description: str, marks: str) -> str:

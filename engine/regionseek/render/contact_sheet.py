@@ -105,6 +105,7 @@ class _Sheet:
         marks = (
             cards.outline_mark(hit.outline, *size) if hit.outline else cards.box_mark(hit.box, *size) if hit.box else ""
         )
+        name = hit.relative_path if hit.key is None else hit.key
         checked = f"<span>{hit.matches} points agree</span>" if hit.matches else ""
         parts = {label: share for label, share in shares(hit, self._weights).items() if share}
         bar = "".join(
@@ -116,8 +117,8 @@ class _Sheet:
             f'<div class="rs-card">{cards.picture(small, size, f"hit {hit.rank}", marks)}'
             f'<div class="rs-line"><b>{hit.rank}</b><span title="distance">{hit.distance:.4f}</span></div>'
             f'<div class="rs-bar">{bar}</div><div class="rs-shares">{checked or listed or "no difference"}</div>'
-            f'<div class="rs-name rs-faint" title="{cards.text(hit.path)}">{cards.text(hit.relative_path)}</div>'
-            "</div>\n"
+            f'<div class="rs-name rs-faint" title="{cards.text(hit.path)}">{cards.text(name)}</div>'
+            f"{cards.column_lines(hit.columns)}</div>\n"
         )
 
 

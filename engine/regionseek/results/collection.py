@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from importlib import import_module
 from pathlib import Path
-from typing import overload
+from typing import Any, overload
 
 import pyarrow as pa
 
@@ -30,6 +31,7 @@ class Results(Sequence[Hit]):
     stats: Stats
     notes: list[str]
     failures: list[str]  # a message for each query of a batch that could not be read
+    column_types: dict[str, pa.DataType] = field(default_factory=dict)  # the user's
     _hits: list[Hit] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -53,17 +55,31 @@ class Results(Sequence[Hit]):
 
         return notebook_fragment(self.answers, self.method, self.weights)
 
+    @property
+    def schema(self) -> pa.Schema:
+        """Of the result rows."""
+        return result_schema(self.method, self.weights, self.column_types)
+
     def to_arrow(self) -> pa.Table:
         """The result rows as a table, with the method and weights in its metadata."""
-        return pa.Table.from_pylist(list(map(result_row, self)), result_schema(self.method, self.weights))
+        return pa.Table.from_pylist(list(map(result_row, self)), self.schema)
+
+    def to_pandas(self) -> Any:
+        """The result rows as a DataFrame. Whole numbers and booleans stay so where some are missing."""
+        try:
+            pandas = import_module("pandas")
+        except ModuleNotFoundError as error:
+            raise MissingExtra("pandas", "Results.to_pandas") from error
+        nullable = {pa.int64(): pandas.Int64Dtype(), pa.bool_(): pandas.BooleanDtype()}
+        return self.to_arrow().to_pandas(types_mapper=nullable.get)
 
     def to_parquet(self, path: PathLike) -> None:
         """Write the result rows to a .parquet file."""
-        _write(path, (".parquet",), self.answers, self.method, self.weights)
+        _write(path, (".parquet",), self.answers, self.method, self.weights, self.column_types)
 
     def write(self, path: PathLike) -> None:
         """Write .parquet, .csv, .json or a contact sheet in .html, by the name's ending."""
-        _write(path, SUFFIXES, self.answers, self.method, self.weights)
+        _write(path, SUFFIXES, self.answers, self.method, self.weights, self.column_types)
 
 
 class Batch:
@@ -76,6 +92,7 @@ class Batch:
         self.method = searcher.method
         self.weights = searcher.weights
         self.notes = searcher.notes
+        self.column_types = searcher.corpus.column_types
         self.stats = Stats()
         self.failures = list(unlisted)
         self.answered = 0
@@ -119,7 +136,7 @@ class Batch:
     def collect(self) -> Results:
         """Answer every query and keep the hits."""
         answers = list(self)
-        return Results(answers, self.method, self.weights, self.stats, self.notes, self.failures)
+        return Results(answers, self.method, self.weights, self.stats, self.notes, self.failures, self.column_types)
 
     def write(self, path: PathLike, progress: Callable[[int, int], None] | None = None) -> None:
         """Answer every query straight into a file, as `Results.write` would."""
@@ -130,11 +147,16 @@ class Batch:
                     progress(done + len(self.failures) - len(self._unlisted), len(self))
                 yield answer
 
-        _write(path, SUFFIXES, answers(), self.method, self.weights)
+        _write(path, SUFFIXES, answers(), self.method, self.weights, self.column_types)
 
 
 def _write(
-    path: PathLike, suffixes: Sequence[str], answers: Iterable[Answer], method: str, weights: dict[str, float]
+    path: PathLike,
+    suffixes: Sequence[str],
+    answers: Iterable[Answer],
+    method: str,
+    weights: dict[str, float],
+    column_types: dict[str, pa.DataType],
 ) -> None:
     suffix = Path(path).suffix.lower()
     with replacing(path, suffixes) as file:
@@ -144,4 +166,4 @@ def _write(
             write_page(answers, method, weights, file)
         else:
             rows = (result_row(hit) for answer in answers for hit in answer.hits)
-            TABLE_WRITERS[suffix](rows, result_schema(method, weights), file)
+            TABLE_WRITERS[suffix](rows, result_schema(method, weights, column_types), file)

@@ -8,10 +8,10 @@ import pyarrow as pa
 
 from regionseek.paths import as_text, raw_if_not_text
 from regionseek.search.hits import Hit
-from regionseek.tables import Row, json_ready
+from regionseek.tables import Row, json_ready, with_users
 
 
-def result_schema(method: str, weights: Mapping[str, float]) -> pa.Schema:
+def result_schema(method: str, weights: Mapping[str, float], columns: Mapping[str, pa.DataType]) -> pa.Schema:
     fields = [
         ("query", pa.string()),
         ("query_id", pa.string()),
@@ -26,11 +26,17 @@ def result_schema(method: str, weights: Mapping[str, float]) -> pa.Schema:
         ("box", pa.list_(pa.int32())),
         ("outline", pa.list_(pa.list_(pa.int32()))),
         ("matches", pa.int32()),
+        ("key", pa.string()),
     ]
-    return pa.schema(fields, {"method": method, "weights": json.dumps(dict(weights))})
+    return pa.schema(with_users(dict(fields), columns), {"method": method, "weights": json.dumps(dict(weights))})
 
 
 def result_row(hit: Hit) -> Row:
+    return with_users(own_row(hit), hit.columns)
+
+
+def own_row(hit: Hit) -> Row:
+    """Without the user's columns."""
     return {
         "query": as_text(hit.query),
         "query_id": hit.query_id,
@@ -45,8 +51,9 @@ def result_row(hit: Hit) -> Row:
         "box": hit.box and list(hit.box),
         "outline": hit.outline and list(map(list, hit.outline)),
         "matches": hit.matches,
+        "key": hit.key,
     }
 
 
 def json_row(hit: Hit) -> Row:
-    return json_ready(result_row(hit))
+    return json_ready(own_row(hit))

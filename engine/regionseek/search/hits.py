@@ -25,6 +25,8 @@ class Hit:
     height: int
     outline: Outline | None = None  # the query's four corners in the hit, if it was checked
     matches: int | None = None  # how many points agree, if it was checked
+    key: str | None = None  # of an added image
+    columns: dict[str, Any] = field(default_factory=dict)  # all of the user's, with None where it has no value
 
 
 class Answer(NamedTuple):

@@ -78,6 +78,7 @@ class SearchKeywords(TypedDict, total=False):
     like: GivenImages
     unlike: GivenImages
     under: PathLike | Sequence[PathLike] | None
+    where: str | Sequence[str] | None
     max_distance: float | None
     exclude_self: bool
     since: str | date | None

@@ -124,6 +124,8 @@ class Searcher:
                 height=int(match.view.segment.column("height")[match.row]),
                 outline=match.outline,
                 matches=match.matches,
+                key=file.key,
+                columns=self.corpus.columns_of(match.view, file),
             )
             for rank, (file, content_id, match) in enumerate(files, 1)
         ]

@@ -16,6 +16,7 @@ __all__ = ["Found", "Listing", "Opened", "Request", "Source", "kind_of", "look",
 
 # By the kind that the manifest records for a root. A path belongs to the first source that recognises it.
 SOURCES = {
+    "added": "regionseek.sources.added:Added",
     "bucket": "regionseek.sources.buckets:Buckets",
     "zip": "regionseek.sources.archives.source:ZipFiles",
     "tar": "regionseek.sources.archives.source:TarFiles",

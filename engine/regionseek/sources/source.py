@@ -144,13 +144,14 @@ class Listing:
         if not selection.takes(path):
             return
         if selection.has_image_name(path):
-            self.paths.append(path)
-            self.facts += _pack_facts(
-                min(size, LARGEST_FACT), times[0] & LARGEST_FACT, times[1] & LARGEST_FACT, position
-            )
-            self.tokens.append(token)
+            self.add_image(path, size, token, times, position)
         else:
             self.pass_over(os.path.basename(path))
+
+    def add_image(self, path: bytes, size: int, token: bytes, times: tuple[int, int], position: int = 0) -> None:
+        self.paths.append(path)
+        self.facts += _pack_facts(min(size, LARGEST_FACT), times[0] & LARGEST_FACT, times[1] & LARGEST_FACT, position)
+        self.tokens.append(token)
 
     def pass_over(self, name: bytes) -> None:
         dot = name.rfind(b".")

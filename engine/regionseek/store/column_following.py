@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from regionseek.store.file_table import NO_CONTENT
-from regionseek.store.manifest import ADDED
+from regionseek.store.manifest import Root
 from regionseek.store.snapshot import Snapshot
 
 SEPARATOR = os.fsencode(os.sep)
@@ -32,10 +32,11 @@ class Owner(NamedTuple):
         return self.content_number, tuple(self.path.split(SEPARATOR)[::-1][:names])
 
 
-def owners_of(snapshot: Snapshot, files: pa.Table) -> pa.Table:
-    """What a row of the columns keeps of each of these rows of the file table."""
-    added = pa.array([root.number for root in snapshot.manifest.roots if root.kind == ADDED], pa.int32())
-    paths = pc.if_else(pc.is_in(files["root"], added), files["path"], snapshot.files.absolute_paths(files))
+def owners_of(snapshot: Snapshot, files: pa.Table, added: Root | None = None) -> pa.Table:
+    """What a row of the columns keeps of each of these rows of the file table. `added` may not be committed yet."""
+    paths = snapshot.files.absolute_paths(files)
+    if added := added or snapshot.manifest.added_root:
+        paths = pc.if_else(pc.equal(files["root"], added.number), files["path"], paths)
     return pa.table({"entry": files["entry"], "content_number": files["content_number"], "path": paths})
 
 

@@ -6,12 +6,12 @@ An entry's last row counts. The newest file has every column, and so says which 
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from regionseek.store.column_types import common_type
+from regionseek.store.column_types import BOOLEAN, TEXT, common_type
 from regionseek.store.manifest import StoredFile
 from regionseek.store.mapped import MappedFile
 
@@ -21,12 +21,21 @@ OWNER = pa.schema([("entry", pa.int64()), ("content_number", pa.int64()), ("path
 CACHED_GROUPS = 256
 
 
+class Coded(NamedTuple):
+    """A column as plain arrays, which are quick to compare."""
+
+    values: np.ndarray  # for text, the codes
+    present: np.ndarray
+    codes: dict[str, int]
+
+
 class ColumnFile:
     """Sorted by entry."""
 
     def __init__(self, folder: Path, stored: StoredFile) -> None:
         self.file = file = MappedFile(folder, stored)
         self.values_in_group = lru_cache(CACHED_GROUPS)(lambda group: _values(file, group))
+        self._coded: dict[tuple[str, pa.DataType], Coded] = {}
 
     @cached_property
     def keys(self) -> dict[str, np.ndarray]:
@@ -39,10 +48,30 @@ class ColumnFile:
         return {field.name.removeprefix(PREFIX): field.type for field in schema if field.name.startswith(PREFIX)}
 
     def column(self, name: str, wanted: pa.DataType) -> pa.ChunkedArray:
-        """A column changes to an unrelated type only once none of its older values counts."""
-        if name not in self.types or common_type(self.types[name], wanted) != wanted:
+        if name not in self.types:
             return pa.chunked_array([pa.nulls(self.file.metadata.num_rows, wanted)])
-        return self.file.read([PREFIX + name])[PREFIX + name].cast(wanted, safe=False)
+        return column_as(self.file.read([PREFIX + name]), PREFIX + name, wanted)
+
+    def coded(self, name: str, wanted: pa.DataType) -> Coded:
+        if (name, wanted) not in self._coded:
+            column, codes = self.column(name, wanted).combine_chunks(), {}
+            present = column.is_valid().to_numpy(False)
+            if wanted == TEXT:
+                encoded = column.dictionary_encode()
+                column, codes = (
+                    encoded.indices,
+                    {text: code for code, text in enumerate(encoded.dictionary.to_pylist())},
+                )
+            filler = pa.scalar(False if wanted == BOOLEAN else 0, column.type)
+            self._coded[name, wanted] = Coded(column.fill_null(filler).to_numpy(False), present, codes)
+        return self._coded[name, wanted]
+
+
+def column_as(table: pa.Table, name: str, wanted: pa.DataType) -> pa.ChunkedArray:
+    """In today's type. A column changes to an unrelated type only once none of its older values counts."""
+    if name not in table.column_names or common_type(table[name].type, wanted) != wanted:
+        return pa.chunked_array([pa.nulls(len(table), wanted)])
+    return table[name].cast(wanted, safe=False)
 
 
 def _values(file: MappedFile, group: int) -> dict[str, pa.ChunkedArray]:
@@ -63,7 +92,7 @@ class ColumnTable:
         return self.files[-1].types if self.files else {}
 
     def values_of(self, entry: int) -> dict[str, Any]:
-        """Every column, with None where the entry has no value. It reads one row group."""
+        """Every column, with None where the entry has no value. An older value may be of a narrower type."""
         values = dict.fromkeys(self.types)
         for part in reversed(self.files):
             entries = part.keys["entry"]
@@ -72,9 +101,8 @@ class ColumnTable:
                 group = int(part.file.group_starts.searchsorted(row, "right")) - 1
                 place = row - int(part.file.group_starts[group])
                 for name, column in part.values_in_group(group).items():
-                    if name in values and (value := column[place]).is_valid:
-                        wanted = self.types[name]
-                        values[name] = (value if value.type == wanted else value.cast(wanted, safe=False)).as_py()
+                    if name in values:
+                        values[name] = column[place].as_py()
                 break
         return values
 

@@ -1,5 +1,7 @@
 """The types that a user's column can have, and how other values are brought to them."""
 
+from datetime import date, datetime
+
 import pyarrow as pa
 
 from regionseek.errors import InvalidOption
@@ -7,6 +9,7 @@ from regionseek.errors import InvalidOption
 TEXT, INTEGER, NUMBER, BOOLEAN = pa.string(), pa.int64(), pa.float64(), pa.bool_()
 DATE, TIME = pa.date32(), pa.timestamp("us")
 TYPE_NAMES = {TEXT: "text", INTEGER: "integer", NUMBER: "number", BOOLEAN: "boolean", DATE: "date", TIME: "datetime"}
+PYTHON_TYPES = {TEXT: str, INTEGER: int, NUMBER: float, BOOLEAN: bool, DATE: date, TIME: datetime}
 WIDER = {INTEGER: NUMBER, DATE: TIME}
 LONGEST_NAME = 200
 

@@ -52,6 +52,19 @@ def columns_without(writer: Writer, entries: np.ndarray) -> tuple[StoredFile, ..
     return set_columns(writer, OWNER.empty_table(), np.empty(0, np.int64), (), entries)
 
 
+def columns_handed_over(writer: Writer, entries: np.ndarray, heirs: pa.Table) -> tuple[StoredFile, ...]:
+    """Each entry's values go to a row of the file table, in the columns where that has none of its own."""
+    columns = writer.snapshot.columns
+    heirs, entries = heirs.filter(has_values := columns.rows_of(entries) >= 0), entries[has_values]
+    if not len(entries):
+        return writer.manifest.columns
+    own, handed = columns.rows_of(heirs["entry"].to_numpy()), columns.rows_of(entries)
+    table = pa.table({name: pc.coalesce(columns.take(name, own), columns.take(name, handed)) for name in columns.types})
+    return set_columns(
+        writer, owners_of(writer.snapshot, heirs), own, [Values(heirs["entry"].to_numpy(), table)], entries
+    )
+
+
 def set_columns(
     writer: Writer,
     owners: pa.Table,

@@ -23,7 +23,9 @@ def file_mode(folder: Path) -> int:
 
 def make_folder(folder: Path, mode_of_files: int) -> None:
     """Whoever may read the files may enter it."""
-    folder.mkdir(mode_of_files | (mode_of_files & 0o444) >> 2, parents=True, exist_ok=True)
+    if not folder.is_dir():
+        folder.mkdir(mode_of_files | (mode_of_files & 0o444) >> 2, parents=True, exist_ok=True)
+        sync_folder(folder.parent)
 
 
 def open_file(path: Path, how: str, mode: int) -> BinaryIO:

@@ -11,7 +11,8 @@ import numpy as np
 import pyarrow as pa
 
 from regionseek.paths import folder_prefix
-from regionseek.store.manifest import Root, StoredFile
+from regionseek.store.keys import key_of
+from regionseek.store.manifest import ADDED, Root, StoredFile
 from regionseek.store.mapped import MappedFile
 
 NO_CONTENT = -1
@@ -38,6 +39,13 @@ FILE_SCHEMA = pa.schema(
 class File(NamedTuple):
     path: bytes
     relative_path: bytes
+    entry: int
+    key: str | None  # of an added image
+
+
+class Entry(NamedTuple):
+    entry: int
+    content_number: int
 
 
 class Overlap(NamedTuple):
@@ -81,6 +89,7 @@ class Delta:
         self.file = file = MappedFile(folder, stored)
         # A closure over the file alone: a cycle through self would keep deleted files mapped until a collection.
         self.paths_in_group = lru_cache(CACHED_GROUPS)(lambda group: _root_and_path(file, group))
+        self.rows_of_root = lru_cache(1)(lambda root: _rows_of_root(file, root))
 
     @cached_property
     def keys(self) -> dict[str, np.ndarray]:
@@ -96,11 +105,17 @@ def _root_and_path(file: MappedFile, group: int) -> tuple[pa.Array, pa.Array]:
     return table["root"].combine_chunks(), table["path"].combine_chunks()
 
 
+def _rows_of_root(file: MappedFile, root: int) -> tuple[np.ndarray, pa.ChunkedArray]:
+    rows = np.flatnonzero(file.read(["root"])["root"].fill_null(-1).to_numpy() == root)
+    return rows, file.read(["path"])["path"].take(rows) if len(rows) else pa.chunked_array([], pa.binary())
+
+
 class FileTable:
     def __init__(self, deltas: Sequence[Delta], roots: Sequence[Root], live: list[np.ndarray] | None = None) -> None:
         self.deltas = deltas
         self._roots = roots
         self._prefixes = {root.number: folder_prefix(root.path) for root in roots}
+        self._added = next((root.number for root in roots if root.kind == ADDED), None)
         if live is not None:
             self.live = live
 
@@ -134,8 +149,28 @@ class FileTable:
                         group = int(starts.searchsorted(row, "right")) - 1
                         roots, paths = delta.paths_in_group(group)
                         place = row - int(starts[group])
-                        relative = paths[place].as_py()
-                        yield position, File(self._prefixes[roots[place].as_py()] + relative, relative)
+                        root, relative = roots[place].as_py(), paths[place].as_py()
+                        key = key_of(relative) if root == self._added else None
+                        yield (
+                            position,
+                            File(self._prefixes[root] + relative, relative, int(delta.keys["entry"][row]), key),
+                        )
+
+    def entries_named(self, root: int, paths: Sequence[bytes]) -> list[list[Entry]]:
+        """For each of some distinct paths in a root, its entry if it has one. Damage can leave it several."""
+        import pyarrow.compute as pc
+
+        found: list[list[Entry]] = [[] for _ in paths]
+        wanted = pa.array(paths, pa.binary())
+        for delta, live in zip(self.deltas, self.live, strict=True):
+            rows, names = delta.rows_of_root(root)
+            positions = pc.index_in(names, value_set=wanted)
+            for row, position in zip(
+                rows[positions.is_valid().to_numpy()], positions.drop_null().to_pylist(), strict=True
+            ):
+                if live[row]:
+                    found[position].append(Entry(*(int(delta.keys[key][row]) for key in Entry._fields)))
+        return found
 
     def absolute_paths(self, table: pa.Table) -> pa.ChunkedArray:
         import pyarrow.compute as pc
@@ -149,6 +184,11 @@ class FileTable:
         for delta, standing in zip(self.deltas, self.live, strict=True):
             paths = self.absolute_paths(delta.file.read(["root", "path"]))
             live.append(standing & within(paths, folders).paths)
+        return FileTable(self.deltas, self._roots, live)
+
+    def only(self, entries: np.ndarray) -> "FileTable":
+        """`entries` is a mask by entry number."""
+        live = [standing & entries[delta.keys["entry"]] for delta, standing in zip(self.deltas, self.live, strict=True)]
         return FileTable(self.deltas, self._roots, live)
 
     def load(self, columns: Sequence[str] = FILE_SCHEMA.names) -> pa.Table:

@@ -13,6 +13,7 @@ from regionseek.store import disk
 from regionseek.store.manifest import Manifest
 
 JOURNAL = "writer.journal"
+DAMAGED = ".damaged"  # ends the name of a file that a repair has set aside
 SUBFOLDERS = ("segments", "files", "derived", "columns", "items")
 STORED_NAME = re.compile(rf"({'|'.join(SUBFOLDERS)})/(?P<number>\d{{8,}})\.[\w.-]+")
 

@@ -83,6 +83,7 @@ class Manifest:
     segments: tuple[SegmentEntry, ...] = ()
     file_table: tuple[StoredFile, ...] = ()
     columns: tuple[StoredFile, ...] = ()  # the user's; oldest first
+    items: tuple[StoredFile, ...] = ()  # the packs of added images
     recipe: Recipe = field(default_factory=Recipe)
     max_pixels: int | None = None
     next_root: int = 0
@@ -92,9 +93,14 @@ class Manifest:
     commit: int = 0  # counts them, so that of two manifests the newer is known
     format_version: int = FORMAT_VERSION  # as it is stored; every commit writes today's
 
+    @property
+    def added_root(self) -> Root | None:
+        return next((root for root in self.roots if root.kind == ADDED), None)
+
     def parquet_files(self) -> Iterator[StoredFile]:
         yield from self.file_table
         yield from self.columns
+        yield from self.items
         for segment in self.segments:
             yield from segment.parquet.values()
 
@@ -134,7 +140,7 @@ def parse(data: bytes, folder: Path) -> Manifest | None:
     # The checksum does not cover the version, but only format 1 has no recipe.
     if content.pop("checksum", None) != _checksum(content) or version != (2 if "recipe" in content else 1):
         return None
-    manifest = _from_content(from_format_1(content) if version == 1 else content, version)
+    manifest = _from_content(from_format_1(content) if version == 1 else content, version, folder)
     if unknown := [name for name in manifest.recipe.families if name not in OPTIONAL_FAMILIES]:
         raise IndexUnavailable(
             f"the index at {folder} has the family {unknown[0]}, which this release does not know; upgrade regionseek"
@@ -142,10 +148,10 @@ def parse(data: bytes, folder: Path) -> Manifest | None:
     return manifest
 
 
-def _from_content(content: dict[str, Any], version: int) -> Manifest:
+def _from_content(content: dict[str, Any], version: int, folder: Path) -> Manifest:
     recipe = content["recipe"]
     typed: dict[str, Any] = {
-        "roots": tuple(map(_root, content["roots"])),
+        "roots": tuple(_root(fields, folder) for fields in content["roots"]),
         "removed": tuple(content["removed"]),
         "segments": tuple(
             SegmentEntry(**entry | {"parquet": _stored(entry["parquet"]), "derived": _stored(entry["derived"])})
@@ -153,14 +159,17 @@ def _from_content(content: dict[str, Any], version: int) -> Manifest:
         ),
         "file_table": tuple(StoredFile(**file) for file in content["file_table"]),
         "columns": tuple(StoredFile(**file) for file in content.get("columns", ())),
+        "items": tuple(StoredFile(**file) for file in content.get("items", ())),
         "recipe": Recipe(tuple(recipe["families"]), tuple(ModelSpec(**spec) for spec in recipe["models"])),
     }
     return Manifest(**content | typed, format_version=version)
 
 
-def _root(fields: dict[str, Any]) -> Root:
+def _root(fields: dict[str, Any], folder: Path) -> Root:
     typed: dict[str, Any] = {key: tuple(fields[key]) for key in ("excludes", "removed", "offline")}
     typed["volumes"] = tuple(Volume(**volume) for volume in fields["volumes"])
+    if fields["kind"] == ADDED:  # it goes wherever the index is moved or copied to
+        typed["path"] = os.path.join(folder, ADDED)
     return Root(**fields | typed)
 
 

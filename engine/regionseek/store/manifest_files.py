@@ -51,7 +51,7 @@ def load(folder: Path) -> Loaded | None:
         return Loaded(manifest, from_copy=False)
     if empty:
         return None
-    if any(folder.glob("segments/*.images.parquet")):
+    if any(folder.glob("segments/*.images.parquet")) or has_packs(folder):
         raise ManifestLost(
             f"{folder / MANIFEST} is missing or damaged, and so is its copy; "
             "run regionseek ingest with the index's folders, which keeps the stored features"
@@ -59,6 +59,10 @@ def load(folder: Path) -> Loaded | None:
     raise IndexUnavailable(
         f"{folder} holds something other than a regionseek index; give --index a new or empty folder"
     )
+
+
+def has_packs(folder: Path) -> bool:
+    return any(folder.glob("items/*.items.parquet"))
 
 
 def _has_its_files(folder: Path, manifest: Manifest) -> bool:

@@ -95,6 +95,11 @@ class MappedFile:
         self._look_again()
         return self.buffer is not None and checksum(self.buffer) == self.stored.checksum
 
+    def require_checksum(self) -> None:
+        """A merge gives its output a fresh checksum, which must not come to vouch for damaged input."""
+        if not self.matches_checksum():
+            raise self.damage()
+
     @cached_property
     def trusted(self) -> bool:
         self._look_again()
@@ -152,6 +157,17 @@ class MappedFile:
                 filled = pa.repeat(pa.scalar(defaults.get(name), schema.field(name).type), self.metadata.num_rows)
                 table = table.append_column(name, filled)
         return table.select(columns)
+
+
+def if_readable(folder: Path, name: str) -> MappedFile | None:
+    """The file gets a new checksum, which must not vouch for damage: so every page is checked against its own."""
+    file = MappedFile(folder, as_stored(folder, name))
+    try:
+        for group in range(file.metadata.num_row_groups):
+            file.read(group=group)
+    except IndexDamaged:
+        return None
+    return file
 
 
 def as_bytes(column: pa.ChunkedArray | pa.Array) -> np.ndarray:

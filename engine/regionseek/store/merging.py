@@ -1,4 +1,4 @@
-"""Keep the number of segments and deltas small."""
+"""Keep the number of segments, deltas, files of columns and packs small."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -10,11 +10,14 @@ import pyarrow as pa
 
 from regionseek.features.family import Feature
 from regionseek.store.building import update_derived_files, write_delta, write_segment
-from regionseek.store.mapped import MappedFile
+from regionseek.store.column_merging import merged_columns
+from regionseek.store.pack_writing import write_pack
+from regionseek.store.packs import Pack, PackRow, rows_in
 from regionseek.store.segment import Segment
 from regionseek.store.writer import Writer
 
 SEGMENT_ROWS = 131_072  # bounds the memory that writing one segment takes
+PACK_BYTES = 64 * 2**20  # a pack of this size is merged no further
 FEWEST_TO_MERGE = 3
 MOST_UNMERGED = 40  # a slow ingest commits often, and every file of the index has to be mapped
 
@@ -47,7 +50,7 @@ def merge_during_ingest(writer: Writer) -> None:
     small = [entry.rows for entry in writer.manifest.segments if entry.rows <= SEGMENT_ROWS // 2]
     if len(writer.manifest.file_table) > MOST_UNMERGED:
         _merge_delta_tier(writer)
-    if len(small) > MOST_UNMERGED:
+    if max(len(small), len(writer.manifest.columns), len(_small_packs(writer))) > MOST_UNMERGED:
         merge_tiers(writer)
     elif sum(small) > SEGMENT_ROWS:
         for alike in _small_by_features(writer):
@@ -66,6 +69,8 @@ def merge_tiers(writer: Writer) -> None:
             if len(group) > 1:
                 _merge_segments(writer, group)
     _merge_delta_tier(writer)
+    _merge_column_tier(writer)
+    _merge_pack_tier(writer)
     update_derived_files(writer)
 
 
@@ -73,8 +78,59 @@ def _merge_delta_tier(writer: Writer) -> None:
     _merge_deltas(writer, tier_to_merge([len(live) for live in writer.snapshot.files.live]))
 
 
+def _merge_column_tier(writer: Writer) -> None:
+    sizes = [len(part.keys["entry"]) for part in writer.snapshot.columns.files]
+    # Their order matters, so these merge from some file to the last.
+    for first in range(len(sizes) - FEWEST_TO_MERGE + 1):
+        if sizes[first] <= sum(sizes[first + 1 :]):
+            return writer.commit(columns=merged_columns(writer, first))
+
+
+def _small_packs(writer: Writer) -> list[Pack]:
+    return [pack for pack in writer.snapshot.packs.packs if pack.file.stored.size < PACK_BYTES]
+
+
+def _merge_pack_tier(writer: Writer) -> None:
+    """Every row is kept, since only all packs together tell which rows no longer count."""
+    small = _small_packs(writer)
+    tier = [small[position] for position in tier_to_merge([pack.file.stored.size for pack in small])]
+    if tier:
+        _merge_packs(writer, {pack: np.arange(pack.file.metadata.num_rows) for pack in tier})
+
+
+def _merge_packs(writer: Writer, kept: dict[Pack, np.ndarray]) -> None:
+    def rows() -> Iterator[PackRow]:
+        for pack, chosen in kept.items():
+            for group, places in pack.file.groups_of(chosen):
+                yield from rows_in(pack.file.read(group=group).take(places))
+
+    for pack in kept:
+        pack.file.require_checksum()
+    merged = [write_pack(writer, rows())] if any(map(len, kept.values())) else []
+    others = [pack.file.stored for pack in writer.snapshot.packs.packs if pack not in kept]
+    writer.commit(items=(*others, *merged))
+
+
+def _compact_packs(writer: Writer) -> None:
+    """A pack at a time, to need little room. Deletions go last, or a kill would bring back what they hide."""
+    for keeps_deletions in (True, False):
+        latest, packs = writer.snapshot.packs.latest(), writer.snapshot.packs.packs
+        latest = latest if keeps_deletions else latest.filter(latest["content_id"].is_valid())
+        holders, rows = latest["pack"].to_numpy(), latest["row"].to_numpy()
+        for position, pack in enumerate(packs):
+            if len(kept := np.sort(rows[holders == position])) < pack.file.metadata.num_rows:
+                _merge_packs(writer, {pack: kept})
+    _merge_pack_tier(writer)
+
+
+def _compact_columns(writer: Writer) -> None:
+    columns, standing = writer.snapshot.columns, writer.snapshot.files.entries()
+    if len(columns.files) > 1 or np.count_nonzero(columns.rows_of(standing) >= 0) < len(columns.key("entry")):
+        writer.commit(columns=merged_columns(writer, 0, standing))
+
+
 def compact(writer: Writer) -> None:
-    """Merge all that fits together, and drop the features that no file holds."""
+    """Merge all that fits together, and drop the features, columns and added bytes that belong to no image now."""
     writer.snapshot.require_no_gaps()  # features that seem vanished may belong to the files that are left out
     for alike in _by_features(writer, _kept(writer, writer.snapshot.view().held_rows)):
         for group in _packed(sorted(alike, key=lambda kept: kept.size)):
@@ -83,6 +139,8 @@ def compact(writer: Writer) -> None:
     live = writer.snapshot.files.live
     if len(live) > 1 or not all(standing.all() for standing in live):
         _merge_deltas(writer, range(len(live)))
+    _compact_columns(writer)
+    _compact_packs(writer)
     update_derived_files(writer)
 
 
@@ -119,12 +177,6 @@ def _packed(segments: list[Kept]) -> Iterator[list[Kept]]:
         yield group
 
 
-def _check(file: MappedFile) -> None:
-    # A merge gives its output a fresh checksum, which must not come to vouch for damaged input.
-    if not file.matches_checksum():
-        raise file.damage()
-
-
 def _merge_segments(writer: Writer, group: list[Kept]) -> None:
     merged = [segment.entry for segment, _ in group]
     entries = [entry for entry in writer.manifest.segments if entry not in merged]
@@ -132,7 +184,7 @@ def _merge_segments(writer: Writer, group: list[Kept]) -> None:
     if group:
         for segment, _ in group:
             for file in segment.parquet.values():
-                _check(file)
+                file.require_checksum()
         images = pa.concat_tables(segment.images().take(rows) for segment, rows in group)
         chunks = {
             feature: chain.from_iterable([segment.chunks(feature, rows) for segment, rows in group])
@@ -150,7 +202,7 @@ def _merge_deltas(writer: Writer, positions: Sequence[int]) -> None:
     parts = []
     for position in positions:
         delta = files.deltas[position]
-        _check(delta.file)
+        delta.file.require_checksum()
         # A deletion is needed for as long as the entry that it cancels is stored.
         keep, deleted = files.live[position].copy(), delta.keys["deleted"]
         for other in others if deleted.any() else ():

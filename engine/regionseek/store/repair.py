@@ -7,9 +7,11 @@ import numpy as np
 from regionseek.features.family import Family, GridFamily
 from regionseek.store import manifest_files
 from regionseek.store.building import with_derived_files, write_delta, write_feature
+from regionseek.store.column_merging import rescued_columns
 from regionseek.store.file_table import deletions
-from regionseek.store.journal import Journal
+from regionseek.store.journal import DAMAGED, Journal
 from regionseek.store.manifest import MANIFEST, RECHECK, SegmentEntry, StoredFile
+from regionseek.store.rescuing import rescued_pack
 from regionseek.store.segment import Segment, derived_role
 from regionseek.store.segment_data import IMAGES
 from regionseek.store.snapshot import Snapshot
@@ -33,7 +35,7 @@ def verify(snapshot: Snapshot) -> Verification:
     damaged = [str(path) for path in bad if path.suffix == ".parquet"]
     damaged_derived = [str(path) for path in bad if path.suffix != ".parquet"]
     strays = Journal(folder).unaccounted(snapshot.manifest)
-    unaccounted = [str(folder / name) for name in strays if name.endswith(".parquet")]
+    unaccounted = [str(folder / name) for name in strays if name.endswith((".parquet", DAMAGED))]
     loaded = manifest_files.load(folder)
     if loaded is None or loaded.manifest != snapshot.manifest:  # a writer has gone on, and the new files are its own
         unaccounted = []
@@ -53,7 +55,16 @@ def drop_damaged(writer: Writer) -> list[str]:
     if len(deltas) < len(writer.manifest.file_table):
         roots = tuple(replace(root, unaccounted=True) for root in roots)
         deltas += _cancel_forgotten_roots(writer, deltas)
-    writer.commit(segments=tuple(filter(None, segments)), file_table=tuple(deltas), roots=roots)
+    packs = []
+    for file in writer.manifest.items:
+        packs += [sound[file.name]] if file.name in sound else rescued_pack(writer, file.name)
+    writer.commit(
+        segments=tuple(filter(None, segments)),
+        file_table=tuple(deltas),
+        roots=roots,
+        columns=rescued_columns(writer, sound),
+        items=tuple(packs),
+    )
     if thorough:
         recheck.unlink()
     return [*writer.repaired, *dropped]

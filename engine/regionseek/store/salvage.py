@@ -1,19 +1,20 @@
 """A manifest for an index that has lost both of its own, from what the segments' files say of themselves.
 
 The roots are gone, and so the file table is of no use. The features are not: the next ingest of the same folders finds
-each content by its id, and decodes nothing. A file that is not taken in stays where it is.
+each content by its id, and decodes nothing. The user's columns find their files again in the same way.
+A file that is not taken in stays where it is.
 """
 
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from regionseek.errors import IndexDamaged
 from regionseek.features.families import OPTIONAL_FAMILIES, features
 from regionseek.features.recipe import Recipe
+from regionseek.store.column_table import ColumnFile, ColumnTable
 from regionseek.store.journal import file_number, stored_names
 from regionseek.store.manifest import Manifest, SegmentEntry
-from regionseek.store.mapped import MappedFile, as_stored
+from regionseek.store.mapped import if_readable
 from regionseek.store.migration import todays_version
 from regionseek.store.segment_data import IMAGES, SegmentData
 
@@ -34,7 +35,16 @@ def salvage(folder: Path) -> Manifest:
                 entries.insert(0, replace(entry, oldest_decoder=int(segment.column("decoder").min())))
     recipe = _recipe(entries)
     segments = tuple(_with_features_of(recipe, entry) for entry in entries)
-    return Manifest(segments=segments, recipe=recipe, next_content=max(id_of, default=-1) + 1)
+    names_of_columns = (name for name in stored_names(folder) if name.endswith(".columns.parquet"))
+    columns = tuple(file.stored for name in names_of_columns if (file := if_readable(folder, name)))
+    owners = ColumnTable([ColumnFile(folder, stored) for stored in columns])
+    return Manifest(
+        segments=segments,
+        recipe=recipe,
+        columns=columns,
+        next_entry=int(owners.key("entry").max(initial=-1)) + 1,
+        next_content=int(owners.key("content_number").max(initial=max(id_of, default=-1))) + 1,
+    )
 
 
 def _segments_files(folder: Path) -> Iterator[dict[str, str]]:
@@ -53,7 +63,7 @@ def _segments_files(folder: Path) -> Iterator[dict[str, str]]:
 
 
 def _entry(folder: Path, names: dict[str, str]) -> SegmentEntry | None:
-    files = {role: file for role, name in names.items() if (file := _if_readable(folder, name))}
+    files = {role: file for role, name in names.items() if (file := if_readable(folder, name))}
     if IMAGES not in files:
         return None
     rows = files[IMAGES].metadata.num_rows
@@ -64,17 +74,6 @@ def _entry(folder: Path, names: dict[str, str]) -> SegmentEntry | None:
         if role != IMAGES
     }
     return SegmentEntry(rows, versions, {role: file.stored for role, file in files.items()})
-
-
-def _if_readable(folder: Path, name: str) -> MappedFile | None:
-    """The file gets a new checksum, which must not vouch for damage: so every page is checked against its own."""
-    file = MappedFile(folder, as_stored(folder, name))
-    try:
-        for group in range(file.metadata.num_row_groups):
-            file.read(group=group)
-    except IndexDamaged:
-        return None
-    return file
 
 
 def _recipe(entries: list[SegmentEntry]) -> Recipe:

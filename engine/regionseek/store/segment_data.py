@@ -59,6 +59,12 @@ class SegmentData:
         rows = np.flatnonzero(halves[:, 0] == wanted[0])
         return rows[halves[rows, 1] == wanted[1]]
 
+    def rows_among(self, content_ids: Sequence[bytes]) -> np.ndarray:
+        """The rows of any of these contents. One pass over the ids, with nothing sorted for a few."""
+        ids, wanted = self.column("content_id"), set(content_ids)
+        rows = np.flatnonzero(np.isin(ids.view("<u8")[:, 0], np.frombuffer(b"".join(wanted), "<u8")[::2]))
+        return rows[np.array([ids[row].tobytes() in wanted for row in rows], bool)]
+
     def stored_chunks(
         self, feature: FixedFeature, rows: np.ndarray, scope: Scope | None = None
     ) -> Iterator[np.ndarray]:

@@ -2,7 +2,7 @@
 
 import threading
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
@@ -17,10 +17,13 @@ from regionseek.store.column_table import ColumnFile, ColumnTable
 from regionseek.store.file_table import NO_CONTENT, Delta, FileTable
 from regionseek.store.manifest import Manifest, no_index
 from regionseek.store.mapped import MappedFile
+from regionseek.store.packs import Pack, Packs
 from regionseek.store.segment import Segment
 from regionseek.store.segment_data import IMAGES
 
-CACHED_VIEWS = 8
+CACHED_VIEWS = 16
+
+EntryFilter = Callable[["Snapshot"], np.ndarray]  # hashable; gives a mask by entry number
 
 
 class FileCounts(NamedTuple):
@@ -57,12 +60,15 @@ class Snapshot:
         self.columns: ColumnTable = ColumnTable(
             [parts.get(stored) or ColumnFile(folder, stored) for stored in manifest.columns]
         )
+        packs = {pack.file.stored: pack for pack in previous.packs.packs} if previous else {}
+        self.packs: Packs = Packs([packs.get(stored) or Pack(folder, stored) for stored in manifest.items])
         # Through a proxy: a cycle would keep deleted files mapped until the next collection.
         self._cached_view = lru_cache(CACHED_VIEWS)(partial(Snapshot._new_view, weakref.proxy(self)))
 
     def mapped_files(self) -> Iterator[MappedFile]:
         yield from (delta.file for delta in self.files.deltas)
         yield from (part.file for part in self.columns.files)
+        yield from (pack.file for pack in self.packs.packs)
         for segment in self.segments:
             yield from segment.parquet.values()
             yield from segment.derived.values()
@@ -83,12 +89,12 @@ class Snapshot:
             for position, segment in enumerate(self.segments)
         ]
 
-    def view(self, under: tuple[str, ...] = ()) -> IndexView:
-        """The files in some folders (or all files), and for each segment the rows that they hold."""
-        return self._cached_view(under)
+    def view(self, under: tuple[str, ...] = (), where: EntryFilter | None = None) -> IndexView:
+        """The files in some folders (or all files) that pass a filter, and for each segment the rows that they hold."""
+        return self._cached_view(under, where)
 
-    def _new_view(self, under: tuple[str, ...]) -> IndexView:
-        files = self.files.under(under) if under else self.files
+    def _new_view(self, under: tuple[str, ...], where: EntryFilter | None) -> IndexView:
+        files = self.view(under).files.only(where(self)) if where else self.files.under(under) if under else self.files
         numbers = files.content_numbers()
         is_held = np.zeros(self.manifest.next_content, bool)
         is_held[numbers[numbers != NO_CONTENT]] = True
@@ -137,9 +143,9 @@ class Snapshot:
             self.require_no_gaps()
             raise IndexUnavailable(f"the index at {self.folder} is empty; add images with: regionseek ingest FOLDER")
 
-    def lacking(self, feature: Feature, under: tuple[str, ...] = ()) -> int:
+    def lacking(self, feature: Feature, under: tuple[str, ...] = (), where: EntryFilter | None = None) -> int:
         """How many contents that some file holds lack a family or attribute."""
-        pairs = zip(self.segments, self.view(under).held_rows, strict=True)
+        pairs = zip(self.segments, self.view(under, where).held_rows, strict=True)
         return sum(int(np.count_nonzero(live)) for segment, live in pairs if not segment.has(feature))
 
 
@@ -153,6 +159,10 @@ class Reader:
         self._snapshot: Snapshot | None = None
         self._files: list[MappedFile] = []
         self._suspects: set[str] = set()  # the files that have been seen to change
+
+    def finds_index(self) -> bool:
+        """False where one may be made. Raises for a foreign folder, or an index that has lost its manifests."""
+        return manifest_files.read_bytes(self.folder) is not None or manifest_files.load(self.folder) is not None
 
     def snapshot(self) -> Snapshot:
         with self._lock:

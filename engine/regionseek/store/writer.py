@@ -9,11 +9,12 @@ from typing import Any, BinaryIO
 
 from regionseek.errors import IndexDamaged, IndexUnavailable
 from regionseek.store import disk, manifest_files
-from regionseek.store.journal import SUBFOLDERS, Journal, file_number, stored_names
+from regionseek.store.journal import DAMAGED, SUBFOLDERS, Journal, file_number, stored_names
 from regionseek.store.locking import write_lock
 from regionseek.store.manifest import FORMAT_VERSION, MANIFEST, RECHECK, Manifest, StoredFile, no_index
 from regionseek.store.manifest_files import ManifestLost
 from regionseek.store.mapped import as_stored
+from regionseek.store.rescuing import adopt_packs
 from regionseek.store.salvage import salvage
 from regionseek.store.snapshot import Snapshot
 
@@ -23,20 +24,28 @@ log = logging.getLogger(__name__)
 class Writer:
     """To be made only under the index's lock, as `open_writer` does."""
 
-    def __init__(self, folder: Path, mode: int) -> None:
+    def __init__(self, folder: Path, mode: int, previous: Snapshot | None = None) -> None:
+        """What `previous` has already read of files that are still named is not read again."""
         self.folder = folder
         self.repaired: list[str] = []  # the manifest, if it had to be restored
         self._mode = mode
         self._journal = Journal(folder)
+        self._damaged: set[str] = set()
         manifest = self._sound_manifest()
         # Past every file that is there, named or not, so that none is ever overwritten.
         self._next_file = max([manifest.next_file, *(file_number(name) + 1 for name in stored_names(folder))])
-        self._clear_leftovers(manifest)
-        self.snapshot = Snapshot(folder, manifest)
+        unaccounted = self._journal.unaccounted(manifest)
+        self._clear_leftovers(manifest, unaccounted)
+        self.snapshot = Snapshot(folder, manifest, previous)
+        adopt_packs(self, unaccounted)
 
     @property
     def manifest(self) -> Manifest:
         return self.snapshot.manifest
+
+    @property
+    def next_file_number(self) -> int:
+        return self._next_file
 
     def _sound_manifest(self) -> Manifest:
         """The index's manifest, which is first written if it is new, or restored if it is damaged."""
@@ -60,8 +69,7 @@ class Writer:
         self.repaired.append(MANIFEST)
         return manifest
 
-    def _clear_leftovers(self, manifest: Manifest) -> None:
-        unaccounted = self._journal.unaccounted(manifest)
+    def _clear_leftovers(self, manifest: Manifest, unaccounted: list[str]) -> None:
         self._journal.note((name for name in unaccounted if name.startswith("derived/")), self._mode)
         self._journal.delete_unnamed(manifest, self._mode)
 
@@ -74,19 +82,27 @@ class Writer:
         disk.write_file(self.folder / name, self._mode, write)
         return as_stored(self.folder, name)
 
+    def set_aside(self, name: str) -> None:
+        """A damaged file that cannot be made again. The next commit renames it, and no writer deletes it."""
+        self._damaged.add(name)
+
     def commit(self, **changes: Any) -> None:
         """Replace fields of the manifest, atomically. An index of an older format becomes one of today's."""
         manifest = replace(self.manifest, format_version=FORMAT_VERSION, **changes)
-        if manifest == self.manifest:
+        if manifest == self.manifest and not self._damaged:
             return
         manifest = replace(manifest, next_file=self._next_file, commit=manifest.commit + 1)
         old_names, new_names = ({file.name for file in each.files()} for each in (self.manifest, manifest))
         for subfolder in SUBFOLDERS:
             if any(name.startswith(subfolder) for name in new_names - old_names):
                 disk.sync_folder(self.folder / subfolder)
-        self._journal.note(old_names - new_names, self._mode)
+        self._journal.note(old_names - new_names - self._damaged, self._mode)
         manifest_files.publish(self.folder, manifest, self._mode)
         self.snapshot = Snapshot(self.folder, manifest, self.snapshot)
+        while self._damaged:
+            name = self._damaged.pop()
+            with suppress(OSError):  # it is missing, or Windows keeps it while it is mapped
+                (self.folder / name).rename(self.folder / f"{name}{DAMAGED}")
         self._journal.delete_unnamed(manifest, self._mode)
 
     def discard_uncommitted(self) -> None:
@@ -98,7 +114,9 @@ class Writer:
 
 
 @contextmanager
-def open_writer(folder: Path, *, create: bool = False, wait: float | None = None) -> Iterator[Writer]:
+def open_writer(
+    folder: Path, *, create: bool = False, wait: float | None = None, previous: Snapshot | None = None
+) -> Iterator[Writer]:
     """With `create`, a missing index is made, and one that has lost both its manifests is salvaged.
 
     `wait` is as in `write_lock`, which raises IndexBusy.
@@ -112,7 +130,7 @@ def open_writer(folder: Path, *, create: bool = False, wait: float | None = None
         mode = disk.file_mode(folder)
         disk.make_folder(folder, mode)
         with write_lock(folder, wait):
-            writer = Writer(folder, mode)
+            writer = Writer(folder, mode, previous)
             try:
                 yield writer
                 writer.commit()  # a write that changed nothing still migrates an older format

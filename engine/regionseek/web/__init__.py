@@ -1,4 +1,4 @@
-"""The web page and its JSON API: a thin layer over `Index` that changes nothing."""
+"""The web page and its JSON API: a thin layer over `Index`."""
 
 from regionseek.errors import MissingExtra
 

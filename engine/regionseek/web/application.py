@@ -16,10 +16,10 @@ from regionseek.web.refusals import Refused
 from regionseek.web.routes import api
 
 
-def application(index: Index) -> FastAPI:
+def application(index: Index, writable: bool = False) -> FastAPI:
     # FastAPI's documentation pages load their scripts from a CDN, so only /openapi.json is served.
     app = FastAPI(title="regionseek", version=__version__, docs_url=None, redoc_url=None)
-    app.include_router(api(index), prefix="/api")
+    app.include_router(api(index, writable), prefix="/api")
     # The Windows registry can call scripts plain text, which browsers refuse to run.
     mimetypes.add_type("text/javascript", ".js")
     app.mount("/static", StaticFiles(directory=STATIC))

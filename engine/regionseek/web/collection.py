@@ -2,17 +2,20 @@
 
 import os
 
+from regionseek import sources
+from regionseek.catalog.columns import ColumnSummary
 from regionseek.catalog.images import IndexedImage
 from regionseek.errors import ImageUnavailable, InvalidOption
 from regionseek.index import Index
 from regionseek.overview import Overview
 from regionseek.paths import as_text, contains
 from regionseek.search.methods import METHODS
+from regionseek.store.manifest import ADDED
 from regionseek.web import limits, schemas
 from regionseek.web.refusals import Refused
 
 
-def describe(overview: Overview) -> schemas.Collection:
+def describe(overview: Overview, writable: bool) -> schemas.Collection:
     unavailable = overview.unavailable_methods()
     usable = {name: overview.method(name) for name in METHODS if name not in unavailable}
     methods = {
@@ -32,7 +35,14 @@ def describe(overview: Overview) -> schemas.Collection:
         methods=methods,
         unavailable={name: as_text(reason) for name, reason in unavailable.items()},
         limits=schemas.Limits(hits=limits.MAX_HITS, examples=limits.MAX_EXAMPLES, upload_bytes=limits.MAX_UPLOAD_BYTES),
+        columns=list(map(_column, overview.columns)),
+        writable=writable,
     )
+
+
+def _column(summary: ColumnSummary) -> schemas.Column:
+    values = [{"value": value, "count": count} for value, count in summary.values]
+    return schemas.Column.model_validate(vars(summary) | {"values": values})
 
 
 def look_up(index: Index, content_id: str, status: int = 404) -> IndexedImage:
@@ -45,6 +55,8 @@ def look_up(index: Index, content_id: str, status: int = 404) -> IndexedImage:
 def explain_unavailable(overview: Overview, error: ImageUnavailable) -> Refused:
     if error.changed:
         return Refused(404, str(error), "file_changed", [error.path])
+    if sources.kind_of(error.path) == ADDED:
+        return Refused(404, f"the index cannot read {error.path}; run regionseek verify", "file_missing", [error.path])
     if folder := _offline_folder(error.path, overview.root_of(error.path) or error.path):
         advice = "connect it, or run regionseek relocate if it has moved"
         return Refused(404, f"the folder {folder} is offline; {advice}", "folder_offline", [folder])

@@ -38,7 +38,7 @@ class Copies:
 
         stop_if_abandoned()
         under = resolve_folders(self._index, asked.under)
-        return self._index.find_duplicates(under, similar=asked.similar, progress=stop_if_abandoned)
+        return self._index.find_duplicates(under, where=asked.where, similar=asked.similar, progress=stop_if_abandoned)
 
 
 def _document(found: Duplicates) -> schemas.DuplicatesResponse:

@@ -67,7 +67,7 @@ class Guard:
 
     def _ask_for_token(self, request: Request) -> Response | None:
         path, secret = request.scope["path"], self._secret
-        if secret is None or path.startswith("/static/"):
+        if secret is None or path.startswith("/static/") or path == "/api/health":
             return None
         if path == "/" and hmac.compare_digest(_digest(request.query_params.get("token", "")), secret):
             admission = RedirectResponse(str(URL(path="/", query=request.url.query).remove_query_params("token")), 303)

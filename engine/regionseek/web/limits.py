@@ -6,9 +6,11 @@ MAX_HITS = 1000
 MAX_EXAMPLES = 16  # of likes, and again of unlikes
 MAX_SAMPLE = 200
 MAX_FOLDERS = 200  # to search in, and to suggest
+MAX_CONDITIONS = 32
 MAX_GROUPS = 1000  # of copies
 MAX_MEMBERS = 24  # of each group
 MAX_TEXT = 4096
+MAX_METADATA = 32_768  # characters of JSON
 
 MAX_UPLOAD_BYTES = 64_000_000
 MAX_UPLOAD_DECODING_BYTES = 1_000_000_000

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Query, Request, Response
 
 from regionseek.catalog.images import IndexedImage
-from regionseek.errors import UnreadableImage
+from regionseek.errors import RegionseekError, UnreadableImage
 from regionseek.imaging import decode
 from regionseek.index import Index
 from regionseek.parsing import parse_box
@@ -17,6 +17,8 @@ from regionseek.web import limits, schemas
 from regionseek.web.collection import describe, look_up
 from regionseek.web.copies import Copies
 from regionseek.web.folders import resolve_folders, suggest_folders
+from regionseek.web.items import item_routes
+from regionseek.web.refusals import Refused
 from regionseek.web.searching import indexed, search
 from regionseek.web.thumbnails import cached_thumbnails
 from regionseek.web.uploads import BODY_DESCRIPTION, Uploads, checked_upload
@@ -25,17 +27,29 @@ SIDES = {"small": 480, "large": 1600}
 _JPEG: dict[str, Any] = {"response_class": Response, "responses": {200: {"content": {"image/jpeg": {}}}}}
 
 
-def api(index: Index) -> APIRouter:
+def api(index: Index, writable: bool) -> APIRouter:
     router = APIRouter(responses={"4XX": {"model": schemas.Refusal}, 503: {"model": schemas.Refusal}})
     copies, uploads, thumbnail_jpeg = Copies(index), Uploads(), cached_thumbnails(limits.THUMBNAIL_CACHE_BYTES)
     # Few threads bound the decoders' memory, and two pools keep a search from queueing behind a page of thumbnails.
     searchers = ThreadPoolExecutor(limits.THREADS, "search")
     renderers = ThreadPoolExecutor(limits.THREADS, "thumbnail")
 
+    router.include_router(item_routes(index, uploads, writable))
+
+    @router.get("/health")
+    def health() -> schemas.Health:
+        """200 if the indexes can be opened, else 503. It needs no token, and so tells nothing more."""
+        try:
+            for snapshot in index.overview().snapshots:
+                snapshot.require_sound()
+        except (RegionseekError, OSError):
+            raise Refused(503, "the index cannot be read; run regionseek verify") from None
+        return schemas.Health()
+
     @router.get("/collection")
     async def describe_collection() -> schemas.Collection:
         """The number of images, the roots, the methods that can be used and the limits."""
-        return await wrap_future(searchers.submit(lambda: describe(index.overview())))
+        return await wrap_future(searchers.submit(lambda: describe(index.overview(), writable)))
 
     @router.get("/folders")
     async def list_folders(near: Annotated[schemas.Text, Query(description="A part of a name.")] = "") -> list[str]:
@@ -48,8 +62,10 @@ def api(index: Index) -> APIRouter:
         """Some images, drawn at random."""
 
         def draw() -> list[IndexedImage]:
+            if not len(index):
+                return []
             under = resolve_folders(index, asked.under)
-            return index.sample(asked.count, under, asked.seed, since=asked.since, until=asked.until)
+            return index.sample(asked.count, under, asked.seed, since=asked.since, until=asked.until, where=asked.where)
 
         return list(map(_described, await wrap_future(searchers.submit(draw))))
 

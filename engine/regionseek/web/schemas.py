@@ -1,12 +1,20 @@
 """The API's parameters and documents, from which its OpenAPI description is made."""
 
-from datetime import datetime
+from datetime import date, datetime
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from regionseek.boxes import Box, Outline
-from regionseek.web.limits import MAX_EXAMPLES, MAX_FOLDERS, MAX_HITS, MAX_SAMPLE, MAX_TEXT
+from regionseek.web.limits import (
+    MAX_CONDITIONS,
+    MAX_EXAMPLES,
+    MAX_FOLDERS,
+    MAX_HITS,
+    MAX_METADATA,
+    MAX_SAMPLE,
+    MAX_TEXT,
+)
 
 Text = Annotated[str, Field(max_length=MAX_TEXT)]
 Reference = Annotated[str, Field(pattern=r"^[0-9a-fA-F]{32}(:[0-9]{1,9}(,[0-9]{1,9}){3})?$")]
@@ -14,7 +22,16 @@ Folders = Annotated[
     list[Text],
     Field(max_length=MAX_FOLDERS, description="Only images in these folders: absolute, or relative to a root."),
 ]
-Cause = Literal["unknown_folder", "not_indexed", "hits_changed", "folder_offline", "file_missing", "file_changed"]
+Conditions = Annotated[
+    list[Text],
+    Field(
+        max_length=MAX_CONDITIONS, description="On the user's columns, as in split=train or price<20; all must hold."
+    ),
+]
+Value = bool | int | float | str | datetime | date | None
+Cause = Literal[
+    "read_only", "unknown_folder", "not_indexed", "hits_changed", "folder_offline", "file_missing", "file_changed"
+]
 _REFERENCE = "CONTENT_ID, or CONTENT_ID:X,Y,W,H for the window nearest to that box when matching anywhere."
 
 
@@ -36,6 +53,7 @@ class PlainOptions(BaseModel):
     until: Text | None = None
     min_size: Text | None = None
     max_size: Text | None = None
+    where: Conditions = []
 
 
 class SearchParameters(PlainOptions):
@@ -57,12 +75,31 @@ class SampleParameters(BaseModel):
     under: Folders = []
     since: Text | None = None
     until: Text | None = None
+    where: Conditions = []
     seed: int | None = Field(None, ge=0)
 
 
 class DuplicatesParameters(BaseModel):
     under: Folders = []
+    where: Conditions = []
     similar: bool = Field(False, description="Also edited versions and bursts, which are not safe to delete.")
+
+
+class ItemParameters(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    metadata: str | None = Field(None, max_length=MAX_METADATA, description="The image's columns, as a JSON object.")
+
+
+class Item(BaseModel):
+    key: str
+    path: str
+    content_id: str
+    replaced: bool
+
+
+class Health(BaseModel):
+    status: Literal["ok"] = "ok"
 
 
 class Refusal(BaseModel):
@@ -97,6 +134,8 @@ class HitRow(BaseModel):
     matches: int | None = Field(description="How many points agree; null if the hit was not checked.")
     width: int
     height: int
+    key: str | None = Field(description="Of an added image.")
+    columns: dict[str, Value] = Field(description="The user's, with null where the image has no value.")
     shares: dict[str, float] = Field(description="Each term's share of the distance.")
     digest: str = Field(description="Of this hit and all before it, for the parameter expect.")
 
@@ -128,6 +167,8 @@ class MemberRow(BaseModel):
     taken: datetime | None
     modified: datetime | None
     outline: Outline | None = Field(description="Of what it shares with the first; null if that is all of it.")
+    key: str | None
+    columns: dict[str, Value]
 
 
 class Group(BaseModel):
@@ -154,6 +195,21 @@ class Limits(BaseModel):
     upload_bytes: int
 
 
+class ValueCount(BaseModel):
+    value: Value
+    count: int
+
+
+class Column(BaseModel):
+    name: str
+    type: Literal["text", "integer", "number", "boolean", "date", "datetime"]
+    count: int = Field(description="How many images have a value.")
+    distinct: int
+    values: list[ValueCount] = Field(description="Of text and booleans, the commonest.")
+    min: Value = Field(description="Of the other types.")
+    max: Value
+
+
 class Collection(BaseModel):
     images: int
     roots: list[str]
@@ -162,3 +218,5 @@ class Collection(BaseModel):
     methods: dict[str, Method]
     unavailable: dict[str, str] = Field(description="For each other method, what the index lacks and how to add it.")
     limits: Limits
+    columns: list[Column]
+    writable: bool

@@ -11,7 +11,7 @@ from regionseek.index import Index
 from regionseek.parsing import parse_box
 from regionseek.paths import as_text
 from regionseek.results import Results
-from regionseek.results.rows import json_row, result_row, result_schema
+from regionseek.results.rows import json_row, result_row
 from regionseek.search.hits import shares
 from regionseek.search.inputs import Indexed
 from regionseek.tables import TABLE_WRITERS
@@ -65,7 +65,12 @@ def _document(results: Results, digests: list[str], wanted: slice) -> schemas.Se
     answer = results.answers[0]
     rows = [
         schemas.HitRow(
-            **json_row(hit), width=hit.width, height=hit.height, shares=shares(hit, results.weights), digest=digest
+            **json_row(hit),
+            columns=hit.columns,
+            width=hit.width,
+            height=hit.height,
+            shares=shares(hit, results.weights),
+            digest=digest,
         )
         for hit, digest in zip(results[wanted], digests[wanted], strict=True)
     ]
@@ -86,6 +91,6 @@ def _document(results: Results, digests: list[str], wanted: slice) -> schemas.Se
 
 def _file(results: Results, wanted: slice, kind: str) -> Response:
     file = io.BytesIO()
-    TABLE_WRITERS[f".{kind}"](map(result_row, results[wanted]), result_schema(results.method, results.weights), file)
+    TABLE_WRITERS[f".{kind}"](map(result_row, results[wanted]), results.schema, file)
     headers = {"Content-Disposition": f'attachment; filename="hits.{kind}"'}
     return Response(file.getvalue(), headers=headers, media_type=MEDIA_TYPES[kind])

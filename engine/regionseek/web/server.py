@@ -10,7 +10,7 @@ from functools import partial
 import uvicorn
 
 from regionseek.errors import InvalidOption, RegionseekError
-from regionseek.index import Index
+from regionseek.index import WAIT_SECONDS, Index
 from regionseek.web.application import application
 from regionseek.web.connections import TimedConnection
 from regionseek.web.guard import Guard
@@ -20,7 +20,13 @@ TOKEN_BYTES = 24
 
 
 def serve(
-    index: Index, host: str, port: int, token: str | None, ready: Callable[[str], None] | None, no_token: bool = False
+    index: Index,
+    host: str,
+    port: int,
+    token: str | None,
+    ready: Callable[[str], None] | None,
+    no_token: bool = False,
+    writable: bool = False,
 ) -> None:
     """Serve until interrupted. `ready` is given the page's address once it can be opened.
 
@@ -35,11 +41,16 @@ def serve(
     if no_token and not loopback:
         raise InvalidOption(f"other machines could reach {host}, so it needs a token; leave out --no-token")
     made_token = None if token or no_token else secrets.token_urlsafe(TOKEN_BYTES)
-    index.sample(1)  # a missing or empty index fails now, and not in the browser
+    if writable:
+        from regionseek.items.adding import create_if_missing
+
+        create_if_missing(index.path, WAIT_SECONDS)
+    if index.overview().images:  # a missing or damaged index fails now, and not in the browser
+        index.sample(1)
     with _listen(family, address) as listener:
         port = listener.getsockname()[1]
         config = uvicorn.Config(
-            Guard(application(index), host, port, loopback, token or made_token),
+            Guard(application(index, writable), host, port, loopback, token or made_token),
             http=TimedConnection,
             log_level="warning",
             lifespan="off",

@@ -72,7 +72,7 @@ class _Watcher:
     def roots_in(self, manifest: Manifest) -> list[Root]:
         """Those that are watched. Other commands may remove and add roots meanwhile."""
         given = set(self._paths)
-        walked = (root for root in manifest.roots if root.walked)
+        walked = (root for root in manifest.roots if root.walked and root is not manifest.added_root)
         return [root for root in walked if not given or not given.isdisjoint(ancestors(root.path))]
 
     def run(self) -> IngestReport:

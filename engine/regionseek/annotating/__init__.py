@@ -1,0 +1,1 @@
+"""Attach the columns of a user's table to images."""

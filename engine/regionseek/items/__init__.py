@@ -1,0 +1,1 @@
+"""Images that are no files: added and deleted by key, with their bytes kept in the index."""
