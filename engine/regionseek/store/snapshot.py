@@ -139,8 +139,11 @@ class Snapshot:
             raise IndexUnavailable(gaps[0])
 
     def require_images(self) -> None:
-        if not self.file_counts.images:
-            self.require_no_gaps()
+        """An index that is filled by key is empty in the ordinary course of things, and then simply finds nothing."""
+        if self.file_counts.images:
+            return
+        self.require_no_gaps()
+        if self.manifest.added_root is None:
             raise IndexUnavailable(f"the index at {self.folder} is empty; add images with: regionseek ingest FOLDER")
 
     def lacking(self, feature: Feature, under: tuple[str, ...] = (), where: EntryFilter | None = None) -> int:
