@@ -25,14 +25,15 @@ SIX = [(f"{'cats' if seed < 3 else 'dogs'}/{seed}.jpg", jpeg(seed)) for seed in 
 
 
 @pytest.fixture
-def index(tmp_path, monkeypatch):
+def index(tmp_path, tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("REGIONSEEK_CACHE", str(tmp_path_factory.mktemp("cache")))
     ingest_inline(monkeypatch)
     return Index(tmp_path / "index")
 
 
 def held(index):
     """Each image's bytes, read through its path."""
-    return {hit.relative_path: sources.read(hit.path) for hit in index.search(jpeg(0), k=None)}
+    return {hit.relative_path: sources.read(hit.path) for hit in index.search(jpeg(0), k=100)}
 
 
 def as_in_a_new_process():

@@ -51,7 +51,7 @@ class Watching:
         wait_until(holds, lambda: self.call.done() and self.call.result())
 
     def held(self):
-        return {hit.path: hit.content_id for hit in self.index.search(jpeg(0), k=None)}
+        return {hit.path: hit.content_id for hit in self.index.search(jpeg(0), k=100)}
 
     def until_it_matches(self, folder):
         names = (os.path.join(place, name) for place, _, names in os.walk(folder, followlinks=True) for name in names)
@@ -62,6 +62,7 @@ class Watching:
 @pytest.fixture
 def watching(tmp_path, monkeypatch):
     ingest_inline(monkeypatch)
+    monkeypatch.setenv("REGIONSEEK_CACHE", str(tmp_path / "cache"))
     for name in ("WRITTEN_SECONDS", "FINISHED_SECONDS"):
         monkeypatch.setattr(f"regionseek.ingest.watching.observing.{name}", 0.1)
     monkeypatch.setattr(loop, "LOOK_SECONDS", 0.1)
