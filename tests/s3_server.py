@@ -43,6 +43,7 @@ class S3Server:
     def count(self, operation):
         self.requests[operation] += 1
         if self.stop_at == (operation, self.requests[operation]):
+            self.stop_at = None
             self.stop()
 
 

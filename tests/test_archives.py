@@ -112,9 +112,9 @@ def test_a_missing_or_cut_archive_is_offline(index, tmp_path, suffix):
     index.ingest(archive := write_archive(tmp_path / f"a.{suffix}", SIX))
     whole = archive.read_bytes()
     cuts = [0, 100, len(whole) // 4]
-    if suffix == "tar":  # between two members, in a header and in an image
+    if suffix == "tar":  # in a header, in an image and between two members
         with tarfile.open(archive) as tar:
-            cuts += [tar.getmembers()[3].offset + extra for extra in (0, 100, 600)]
+            cuts += [tar.getmembers()[3].offset + extra for extra in (100, 600, 0)]
     for data in [None, *(whole[:cut] for cut in cuts), whole[: cuts[-1]] + bytes(2**23)]:
         archive.unlink() if data is None else archive.write_bytes(data)
         report = index.ingest()

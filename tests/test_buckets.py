@@ -69,7 +69,7 @@ def test_a_listing_that_fails_on_its_second_page_deletes_nothing(index, server):
     assert (len(index.search(jpeg(7), under=f"{ROOT}/dogs")), server.requests) == (6, {})
     server.start()
     report = index.ingest()
-    assert (report.offline, report.unchanged) == ([], 12)
+    assert (report.offline_reasons, report.unchanged) == ({}, 12)
 
 
 def test_a_server_that_stops_during_the_downloads_blames_no_image(index, server, monkeypatch):
@@ -123,7 +123,7 @@ def test_credentials_appear_nowhere(cli, index, server, tmp_path, monkeypatch):
 
     server.stop()
     monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://{KEY}:endpoint-password@127.0.0.1:{server.port}")
-    done = cli("--verbose", "ingest", "--index", index.path, "--json", expect=3)
+    done = cli("ingest", "--verbose", "--index", index.path, "--json", expect=3)
     assert json.loads(done.stdout)["offline"] == [ROOT]
     stored = [path.read_bytes().decode("latin-1") for path in index.path.rglob("*") if path.is_file()]
     everything = "".join([*shown, done.stdout, done.stderr, *stored])

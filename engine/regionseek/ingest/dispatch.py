@@ -1,6 +1,7 @@
 """Keep an executor busy with a bounded amount of work, and let a file that kills or hangs a worker fail alone."""
 
 import math
+import os
 import time
 from collections import deque
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ from typing import Generic, NamedTuple, TypeVar
 from regionseek.errors import RegionseekError
 from regionseek.ingest.executor import Executor, WorkerLost
 from regionseek.ingest.worker import RETRY_ALWAYS, Failed, Job, Result, RunAlone, Settings
+from regionseek.paths import is_url
 
 TASK_FILES = 128
 TASKS_A_WORKER = 4  # enough queued to last through a commit
@@ -126,7 +128,8 @@ class Dispatcher(Generic[Subject]):
                 [(job, subject)] = running.items
                 # Hashing runs no decoder, and content that has some families has been decoded before.
                 passing = job.old_decoder or len(job.families) < len(self._settings.versions)
-                yield job, subject, Failed(reason, RETRY_ALWAYS if passing else retry)
+                is_remote = is_url(os.fsdecode(job.path))  # the network may be at fault
+                yield job, subject, Failed(reason, RETRY_ALWAYS if passing or is_remote else retry)
             else:
                 self._alone.extend(running.items)
 

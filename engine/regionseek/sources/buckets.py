@@ -19,7 +19,10 @@ from regionseek.store.manifest import Root
 
 PACKAGES = {"s3": "s3fs", "gs": "gcsfs", "az": "adlfs"}
 PREFIXES = tuple(f"{protocol}://" for protocol in PACKAGES)
-S3_ATTEMPTS = 3
+# s3fs and botocore both retry, and by their defaults a silent server holds a read up for minutes. With these it is
+# found offline before ingest's time limit could blame an image.
+S3_ATTEMPTS = 2
+S3_READ_SECONDS = 12
 PAUSE_SECONDS = 5  # after a failure to connect, reads fail at once instead of each waiting for its own
 
 
@@ -141,9 +144,9 @@ def _connect(protocol: str, process: int, settings: frozenset[tuple[str, str]]) 
     options: dict[str, Any] = {"use_listings_cache": False, "skip_instance_cache": True}
     if protocol != "s3":
         return fsspec.filesystem(protocol, **options)
-    # s3fs and botocore both retry, and the product of their defaults is minutes.
-    configured = fsspec.config.conf.get("s3", {}).get("config_kwargs", {})
-    system = fsspec.filesystem("s3", config_kwargs={"retries": {"total_max_attempts": 1}} | configured, **options)
+    ours = {"retries": {"total_max_attempts": S3_ATTEMPTS}, "read_timeout": S3_READ_SECONDS}
+    users = fsspec.config.conf.get("s3", {}).get("config_kwargs", {})
+    system = fsspec.filesystem("s3", config_kwargs=ours | users, **options)
     system.retries = S3_ATTEMPTS
     return system
 
