@@ -1,5 +1,6 @@
 """Commands that build an index and look after it."""
 
+import signal
 from contextlib import ExitStack
 from typing import Annotated
 
@@ -95,6 +96,8 @@ def ingest(
     opened = open_index(index)
     paths = [*(folders or []), *(read_list(from_list) if from_list else [])]
     reporter = Reporter(str(opened.path), as_json, quiet)
+    if watch:  # a service manager stops it so
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with ExitStack() as showing:
             progress = showing.enter_context(console.progress_bar("Looking for changes", "Indexing", quiet))
