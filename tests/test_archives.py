@@ -1,5 +1,6 @@
 """Zip, tar and Parquet files as roots."""
 
+import gc
 import json
 import math
 import os
@@ -9,6 +10,7 @@ import tarfile
 import tracemalloc
 from contextlib import suppress
 
+import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -278,3 +280,12 @@ def test_one_member_under_two_paths_is_no_copy_of_itself(index, tmp_path):
     other = write_zip(tmp_path / "b.zip", [("x.jpg", jpeg(1)), ("y.jpg", jpeg(1))])
     index.ingest(other)
     assert index.duplicates() == [[f"{archive}/cats/1.jpg", f"{other}/x.jpg", f"{other}/y.jpg"]]
+
+
+@every_format
+def test_many_shards_are_not_all_open_at_once(index, tmp_path, suffix):
+    shards = [write_archive(tmp_path / f"{number}.{suffix}", SIX[:1]) for number in range(100)]
+    before = len(psutil.Process().open_files())
+    assert index.ingest(shards).added == 100
+    gc.collect()
+    assert len(psutil.Process().open_files()) < before + 50

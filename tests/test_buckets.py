@@ -94,6 +94,7 @@ def test_an_empty_or_missing_bucket_is_offline(index, server):
 
 def test_what_cannot_be_a_root_is_refused_with_the_cause(index, server, monkeypatch):
     causes = {"s3://other": "no such bucket", f"{ROOT}/cats/0.jpg": "on its own", f"{ROOT}/0.tar": "local disks"}
+    causes["s4://album"] = "only s3://"
     for path, cause in causes.items():
         with pytest.raises(RegionseekError, match=cause):
             index.ingest(path)

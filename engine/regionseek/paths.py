@@ -19,10 +19,8 @@ PathLike = str | os.PathLike[str]
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _URL = re.compile(r"[a-z][a-z0-9+.-]+://")
 # A user and password before the host (a secret key may hold slashes), or a signature or secret among the parameters.
-_CREDENTIALS = re.compile(
-    r"\b(s3a?|gc?s|az|abfss?|https?|s?ftp)://([^/]*@|[^/]*:.*@|.*[?&][\w-]*(secret|sig|token|credential|passw|key)[\w-]*=)",
-    re.IGNORECASE | re.DOTALL,
-)
+_SECRET_PARAMETER = r"[?&]([\w-]*(secret|signature|token|credential|password|access[_-]?key)[\w-]*|sig|key)="
+_CREDENTIALS = re.compile(rf"([a-z][a-z0-9]+)://([^/]*@|[^/]*:.*@|.*{_SECRET_PARAMETER})", re.IGNORECASE | re.DOTALL)
 _MOST_FORMS = 64  # their number doubles with each accented name in a path; deeper names are then spelt alike
 
 
@@ -48,7 +46,7 @@ def resolve(path: PathLike) -> str:
 
 def refuse_credentials(path: str) -> None:
     """Paths are stored and shown, so one that holds a secret gets no further. Nor does the message quote it."""
-    if found := _CREDENTIALS.search(path):
+    if "://" in path and (found := _CREDENTIALS.search(path)):
         raise InvalidOption(
             f"the {found[1]}:// address holds credentials; leave them out of it, and give them in the environment "
             "(AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY for S3) or in the provider's own files"

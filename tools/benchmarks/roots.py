@@ -37,7 +37,9 @@ def _write_tar(path: Path, images: Sequence[Path]) -> None:
 
 
 def _write_parquet(path: Path, images: Sequence[Path]) -> None:
-    rows = ({"image": {"bytes": image.read_bytes(), "path": image.name}, "label": image.parent.name} for image in images)
+    rows = (
+        {"image": {"bytes": image.read_bytes(), "path": image.name}, "label": image.parent.name} for image in images
+    )
     groups = list(map(pa.Table.from_pylist, iter(lambda: list(islice(rows, GROUP_ROWS)), [])))
     pq.write_table(pa.concat_tables(groups), path, GROUP_ROWS)
 
@@ -69,7 +71,7 @@ def watching(work: Path, sizes: list[int]) -> Iterator[Row]:
         index = Index(linked_copy(built_index(work, WATCHED_IMAGES).path, Path(place, "index")))
         (inbox := Path(place, "inbox")).mkdir()
         photos = query_photos()[:NEW_FILES]
-        index.search(photos[0])
+        index.search(photos)  # loads the compiled loops, which is not the watcher's time
         command = [COMMAND, "ingest", collection(work, WATCHED_IMAGES), inbox, "--watch", "--index", index.path]
         with subprocess.Popen(command, stdout=subprocess.PIPE) as watcher:
             try:

@@ -9,7 +9,7 @@ from pathlib import Path
 from regionseek import sources
 from regionseek.errors import InvalidOption, RegionseekError
 from regionseek.ingest.options import IngestOptions
-from regionseek.paths import ancestors, composed, contains, resolve
+from regionseek.paths import ancestors, composed, contains, is_url, resolve
 from regionseek.sources import Found
 from regionseek.sources.root_map import RootMap
 from regionseek.sources.selection import Library, Selection
@@ -42,6 +42,8 @@ def look_at(manifest: Manifest, paths: Sequence[str], index_folder: str) -> dict
             if found[path] is Found.IMAGE and (owner is None or owner.kind != sources.kind_of(path)):
                 raise InvalidOption(f"{path} cannot be taken in on its own; ingest {os.path.dirname(path)}")
         if found[path] is Found.NOTHING and not roots.within(path):
+            if is_url(path) and container is None:
+                raise InvalidOption(f"cannot take in {path}: of addresses, only s3://, gs:// and az:// are read")
             raise RegionseekError(
                 f"{path} does not exist or may not be read; check the name, its drive and permissions"
             )

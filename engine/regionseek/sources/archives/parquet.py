@@ -33,7 +33,7 @@ EXTENSIONS = {b"\xff\xd8": ".jpg", b"\x89P": ".png", b"RI": ".webp", b"GI": ".gi
 class _Cursor:
     """A row group can only be read from its start, so a reader is kept where it last stopped."""
 
-    archive: "Parquet"
+    file_id: object
     group: int
     batches: Iterator[pa.RecordBatch]
     next_batch: int = 0
@@ -49,6 +49,7 @@ class Parquet:
 
     def __init__(self, path: str) -> None:
         self._path = path
+        self._id = object()  # for the cache, which must not keep thousands of small files open
 
     @cached_property
     def _file(self) -> pq.ParquetFile:
@@ -114,15 +115,15 @@ class Parquet:
         return BytesIO(cell if isinstance(cell, bytes) else cell["bytes"])
 
     def _batch(self, group: int, number: int) -> pa.RecordBatch:
-        if (self, group, number) not in self._batches:
+        if (self._id, group, number) not in self._batches:
             cursor, Parquet._cursor = Parquet._cursor, None  # one that fails is of no more use
-            if cursor is None or (cursor.archive, cursor.group) != (self, group) or cursor.next_batch > number:
-                cursor = _Cursor(self, group, self._read_group(group))
+            if cursor is None or (cursor.file_id, cursor.group) != (self._id, group) or cursor.next_batch > number:
+                cursor = _Cursor(self._id, group, self._read_group(group))
             while cursor.next_batch <= number:
-                self._batches[self, group, cursor.next_batch] = next(cursor.batches)
+                self._batches[self._id, group, cursor.next_batch] = next(cursor.batches)
                 cursor.next_batch += 1
             Parquet._cursor = cursor
-        return self._batches[self, group, number]
+        return self._batches[self._id, group, number]
 
     def values(self, positions: np.ndarray) -> pa.Table:
         """The other columns of these members' rows. A class's number is joined by its name, as COLUMN_name."""
@@ -170,7 +171,7 @@ def _damage_as(kind: type[Exception], message: str) -> Iterator[None]:
     """pyarrow reports bad data as an OSError too, but with no number."""
     try:
         yield
-    except (pa.ArrowException, OSError, UnicodeError) as error:
+    except (pa.ArrowException, OSError, UnicodeError, LookupError, StopIteration) as error:
         if isinstance(error, MemoryError) or getattr(error, "errno", None):
             raise
         raise kind(message) from error

@@ -14,7 +14,7 @@ COMPRESSED = (
 )
 COMPRESSED_STARTS = (b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
 CUT_SHORT = "it is cut short or damaged, and only its first part can be read"
-DAMAGE = (tarfile.TarError, ValueError, OverflowError)
+DAMAGE = (tarfile.TarError, ValueError, OverflowError, RecursionError)
 
 
 class Tar:
@@ -38,10 +38,12 @@ class Tar:
         with open(self._path, "rb") as file:
             size = os.fstat(file.fileno()).st_size
             for entry in _entries(file):
+                if entry.size < 0:  # tarfile would go round in a circle
+                    raise BadArchive(CUT_SHORT)
                 if entry.issparse():
                     yield Member(entry.name, entry.size, entry.offset_data, refusal="it is stored as a sparse file")
                 elif entry.isfile():
-                    if not 0 <= entry.size <= size - entry.offset_data:
+                    if entry.offset_data + entry.size > size:
                         raise BadArchive(CUT_SHORT)
                     earlier[entry.name] = Member(entry.name, entry.size, entry.offset_data)
                     yield earlier[entry.name]

@@ -14,7 +14,7 @@ from regionseek.sources.archives.members import BadArchive, Member, MemberFile, 
 
 ENCRYPTED_FLAG = 0x1
 UTF8_FLAG = 0x800
-DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, NotImplementedError, ValueError)
+DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, NotImplementedError, ValueError, IndexError)
 NOT_A_ZIP = "it is not a zip file, or is cut short"
 
 
