@@ -199,7 +199,7 @@ def test_row_groups_are_read_once_whatever_the_order_of_the_names(index, tmp_pat
     monkeypatch.setattr(parquet.Parquet, "_read_group", lambda *given: reads.append(given[1]) or read_group(*given))
     monkeypatch.setattr(parquet.Parquet, "_batches", LRUCache(1))
     monkeypatch.setattr("regionseek.ingest.worker.TASK_SECONDS", math.inf)
-    monkeypatch.setattr("regionseek.ingest.worker._described", lambda *_: Failed("not decoded"))
+    monkeypatch.setattr("regionseek.ingest.worker.describe_bytes", lambda *_: Failed("not decoded"))
     assert index.ingest(archive).failed == 200
     assert reads == [0, 1, 2, 3] * 2  # to list, and to decode
 
