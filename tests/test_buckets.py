@@ -98,6 +98,8 @@ def test_what_cannot_be_a_root_is_refused_with_the_cause(index, server, monkeypa
     for path, cause in causes.items():
         with pytest.raises(RegionseekError, match=cause):
             index.ingest(path)
+    with pytest.raises(RegionseekError, match="local folder"):
+        Index(f"{ROOT}/index")
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
     with pytest.raises(RegionseekError, match="access is denied"):
         index.ingest(ROOT)

@@ -172,7 +172,8 @@ def test_an_unmounted_drive_loses_nothing(mounter, watching, library, place):  #
     mounter.plug(drive, point := library / place)
     watching.start(library)
     before = watching.held().keys()
-    mounter.unplug(point)
+    subprocess.run(["umount", "--lazy", point], check=True)  # the watcher may be looking at it just now
+    mounter.mounted.remove(point)
     watching.until(lambda: watching.reports[-1].offline)
     assert watching.held().keys() >= before
     mounter.plug(drive, point)

@@ -16,7 +16,7 @@ from regionseek.catalog.filters import Filters
 from regionseek.errors import InvalidOption
 from regionseek.output import replacing
 from regionseek.parsing import parse_content_id, positive_integer
-from regionseek.paths import PathLike, resolve, resolve_all
+from regionseek.paths import PathLike, is_url, resolve, resolve_all
 from regionseek.results import Batch, Results
 from regionseek.search.batching import anywhere_if_boxed, gather_queries
 from regionseek.search.choosing import default_method
@@ -55,7 +55,10 @@ class Index:
     """
 
     def __init__(self, path: PathLike | Sequence[PathLike] | None = None) -> None:
-        self.paths = [Path(folder) for folder in resolve_all(default_folder() if path is None or path == [] else path)]
+        folders = resolve_all(default_folder() if path is None or path == [] else path)
+        if address := next(filter(is_url, folders), None):
+            raise InvalidOption(f"an index is kept in a local folder, not at {address}")
+        self.paths = [Path(folder) for folder in folders]
         self._readers = [Reader(folder) for folder in self.paths]
 
     def __repr__(self) -> str:

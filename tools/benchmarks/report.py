@@ -14,7 +14,7 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks import copies, extras, ingesting, objects, points, searching
+from benchmarks import copies, extras, ingesting, objects, points, roots, searching
 from benchmarks.collection import DATA, REPOSITORY
 from benchmarks.measuring import CORES, Row
 
@@ -22,6 +22,7 @@ PAGE = REPOSITORY / "docs" / "performance.md"
 START, END = "<!-- tools/bench writes from here -->", "<!-- to here -->"
 TABLES = {
     "Ingest": (ingesting.build, ingesting.small_jpegs, ingesting.large_files, ingesting.refresh, ingesting.upkeep),
+    "Archives and watching": (roots.archives, roots.watching),
     "Warm search": (
         searching.warm,
         searching.modes,
