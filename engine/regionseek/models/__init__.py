@@ -7,6 +7,7 @@ from regionseek.models.base import Model, ModelSpec, Tokens, Weights
 from regionseek.models.cache import prepare
 from regionseek.models.dinov2 import DINOV2
 from regionseek.models.runtime import run
+from regionseek.models.siglip2 import SIGLIP2
 from regionseek.models.table import MODELS, model_of
 
-__all__ = ["DINOV2", "MODELS", "Model", "ModelSpec", "Tokens", "Weights", "model_of", "prepare", "run"]
+__all__ = ["DINOV2", "MODELS", "SIGLIP2", "Model", "ModelSpec", "Tokens", "Weights", "model_of", "prepare", "run"]

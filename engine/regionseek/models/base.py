@@ -11,6 +11,7 @@ import numpy as np
 from regionseek.errors import InvalidOption
 
 Tensors = Mapping[str, np.ndarray]
+GRAPH = "onnx"  # the part of a model that reads images
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class ModelSpec:
 
 @dataclass(frozen=True)
 class Weights:
-    """One pinned file of tensors on huggingface.co."""
+    """One pinned file on huggingface.co."""
 
     repository: str
     revision: str
@@ -59,10 +60,16 @@ class Model(ABC):
     dimensions: int
     sizes: tuple[int, ...]
     default_size: int
+    switch = "neural"  # the flag of `ingest` that fetches it
+    parts: tuple[str, ...] = (GRAPH,)  # the files that are built for the cache, each named by its ending
+    vocabulary: Weights | None = None  # a further file, which the cache keeps as it is
 
     @abstractmethod
     def build_graph(self, tensors: Tensors) -> bytes:
         """The serialised graph, for every size."""
+
+    def build_part(self, part: str, tensors: Tensors) -> bytes:
+        return self.build_graph(tensors)
 
     @abstractmethod
     def inputs(self, pixels: np.ndarray, size: int) -> Tensors:

@@ -13,4 +13,4 @@ def require(module: str) -> ModuleType:
     try:
         return import_module(module)
     except ImportError as error:
-        raise MissingExtra("neural", "The neural family") from error
+        raise MissingExtra("neural", "Running a neural model") from error

@@ -57,9 +57,11 @@ def quantise_columns(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 class GraphBuilder:
     """Collects nodes. An operand is the name of an input or earlier value, or an array to store as a constant."""
 
-    def __init__(self, quantised: bool = True) -> None:
+    def __init__(self, quantised: bool = True, by_token: bool = False) -> None:
+        """`by_token` rounds each token in its own range. Else the few with huge values set the step for all."""
         self._onnx = require("onnx")
         self._quantised = quantised
+        self._by_token = by_token
         self._nodes: list[Any] = []
         self._constants: list[Any] = []
 
@@ -76,7 +78,11 @@ class GraphBuilder:
         if not self._quantised:
             return self.node("Add", self.node("MatMul", value, linear.matrix), linear.bias)
         codes, steps = quantise_columns(linear.matrix)
-        return self.node("DynamicQuantizeMatMul", value, codes, steps, "", linear.bias, domain=FUSED)
+        if not self._by_token:
+            return self.node("DynamicQuantizeMatMul", value, codes, steps, "", linear.bias, domain=FUSED)
+        largest = self.node("Max", self.node("ReduceMax", self.node("Abs", value), axes=[-1]), np.array(1e-12))
+        product = self.node("DynamicQuantizeMatMul", self.node("Div", value, largest), codes, steps, domain=FUSED)
+        return self.node("Add", self.node("Mul", product, largest), linear.bias)
 
     def normalised_linear(self, value: str, norm: Norm, linear: Linear) -> str:
         """Layer norm, then a linear map. The gain is shared evenly between them, so neither has outliers to round."""
@@ -94,9 +100,12 @@ class GraphBuilder:
         mixed = self.node("MultiHeadAttention", query, key, value, num_heads=heads, domain=FUSED)
         tokens = self.node("Add", tokens, self.linear(mixed, layer.attention_output))
 
-        hidden = self.normalised_linear(tokens, layer.feed_forward_norm, layer.widen)
-        activated = self.node(activation, hidden, domain=FUSED)
-        return LayerOutput(self.node("Add", tokens, self.linear(activated, layer.narrow)), query, key)
+        tokens = self.feed_forward(tokens, layer.feed_forward_norm, layer.widen, layer.narrow, activation)
+        return LayerOutput(tokens, query, key)
+
+    def feed_forward(self, tokens: str, norm: Norm, widen: Linear, narrow: Linear, activation: str) -> str:
+        activated = self.node(activation, self.normalised_linear(tokens, norm, widen), domain=FUSED)
+        return self.node("Add", tokens, self.linear(activated, narrow))
 
     def serialise(self, name: str, inputs: Mapping[str, Shape], outputs: Mapping[str, tuple[str, Shape]]) -> bytes:
         """Inputs and outputs are float32. Each output has a public name, the value that it gives out, and a shape."""

@@ -1,4 +1,4 @@
-"""Runs a model's graph on ONNX Runtime: one session a model and process, one thread a call."""
+"""Runs a model's graph on ONNX Runtime: one session a graph and process, one thread a call."""
 
 import re
 import threading
@@ -8,8 +8,8 @@ from functools import cache
 
 import numpy as np
 
-from regionseek.models.base import Model, ModelSpec, Tensors, Tokens
-from regionseek.models.cache import load_graph
+from regionseek.models.base import GRAPH, Model, ModelSpec, Tensors, Tokens
+from regionseek.models.cache import load_part
 from regionseek.models.extra import require
 from regionseek.models.table import model_of
 
@@ -26,9 +26,7 @@ def run(spec: ModelSpec, pixels: np.ndarray) -> Tokens:
     There are no batches: activations are quantised by their range, which batch mates would change.
     """
     model = model_of(spec)
-    with _opening:
-        session = _session(model)
-    return model.tokens(session.run(model.inputs(pixels, spec.size)))
+    return model.tokens(session_of(model).run(model.inputs(pixels, spec.size)))
 
 
 class Session:
@@ -51,10 +49,15 @@ class Session:
             return dict(zip(self._outputs, self._session.run(self._outputs, inputs), strict=True))
 
 
+def session_of(model: Model, part: str = GRAPH) -> Session:
+    with _opening:
+        return _session(model, part)
+
+
 @cache
-def _session(model: Model) -> Session:
+def _session(model: Model, part: str) -> Session:
     require("onnxruntime")  # a missing extra is named before a missing model
-    return Session(load_graph(model))
+    return Session(load_part(model, part))
 
 
 @contextmanager
