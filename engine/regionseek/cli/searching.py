@@ -52,6 +52,15 @@ def search(
     unlike: Annotated[
         list[str] | None, Option(metavar="IMAGE", help="A counter-example; repeatable.", rich_help_panel=QUERIES)
     ] = None,
+    text: Annotated[
+        list[str] | None,
+        Option(
+            metavar="WORDS", help="What to find, in words; repeatable. Needs ingest --text.", rich_help_panel=QUERIES
+        ),
+    ] = None,
+    not_text: Annotated[
+        list[str] | None, Option(metavar="WORDS", help="What not to find; repeatable.", rich_help_panel=QUERIES)
+    ] = None,
     box: shared.Box = None,
     anywhere: shared.Anywhere = False,
     same: shared.Same = False,
@@ -67,6 +76,9 @@ def search(
     max_distance: Annotated[
         float | None, Option(metavar="D", help="No further than this.", rich_help_panel=FILTERS)
     ] = None,
+    good_only: Annotated[
+        bool, Option("--good-only", help="Only the hits that probably show the --text.", rich_help_panel=FILTERS)
+    ] = False,
     since: Annotated[
         str | None,
         Option(metavar="DATE", help="Taken in or after 2024, 2024-06 or 2024-06-30.", rich_help_panel=FILTERS),
@@ -101,9 +113,9 @@ def search(
     as_json: shared.Json = False,
     quiet: shared.Quiet = False,
 ) -> None:
-    """Find the images nearest to each query, or to a box on it."""
-    if not (queries or from_list or ids or like):
-        raise BadParameter("give an image or a folder of images, or use --from or --id")
+    """Find the images nearest to each query, to a box on it, or to words."""
+    if not (queries or from_list or ids or like or text):
+        raise BadParameter("give an image or a folder of images, or use --text, --from or --id")
     if as_json and (paths or null):
         raise BadParameter("--json and --paths both use stdout; choose one")
     if hasattr(signal, "SIGPIPE"):  # end as other tools do when the reader, such as head, has had enough
@@ -118,6 +130,9 @@ def search(
         id=ids or (),
         like=like or (),
         unlike=unlike or (),
+        text=text or (),
+        not_text=not_text or (),
+        good_only=good_only,
         box=box,
         anywhere=anywhere,
         same=same,
@@ -183,7 +198,13 @@ def _with_remarks(answers: Iterable["Answer"], batch: "Batch", quiet: bool) -> I
             note("no relevant object was found in the query, so all blocks are compared", quiet)
         if answer.remark:
             note(f"{answer.name}: {answer.remark}", quiet)
+        elif answer.good and answer.good < len(answer.hits):
+            note(f"{answer.name}: {_end_of_good(answer)}", quiet)
         yield answer
+
+
+def _end_of_good(answer: "Answer") -> str:
+    return f"the good hits end at rank {answer.good}; --good-only leaves out the rest"
 
 
 def _print_paths(answers: Iterable["Answer"], null: bool) -> None:
@@ -207,12 +228,25 @@ def _print_table(answer: "Answer", batch: "Batch", folders: str) -> None:
     columns = [name for name in batch.column_types if any(hit.columns[name] is not None for hit in answer.hits)]
     columns = columns[:SHOWN_COLUMNS]
     checked = any(hit.matches for hit in answer.hits)
-    header = ["rank", "distance", *terms, *["matches"] * checked, *(() if answer.blocks else ["box"]), *columns, "path"]
+    judged = answer.good is not None
+    if answer.good == 0:
+        say(f"No match: {answer.remark}. These are only the nearest.")
+    header = [
+        "rank",
+        "distance",
+        *terms,
+        *["probability"] * judged,
+        *["matches"] * checked,
+        *(() if answer.blocks else ["box"]),
+        *columns,
+        "path",
+    ]
     rows = [
         [
             str(hit.rank),
             f"{hit.distance:.4f}",
             *(f"{share:.0%}" if hit.distance else "-" for share in shares(hit, batch.weights).values() if terms),
+            *[f"{hit.probability or 0:.0%}"] * judged,
             *[str(hit.matches or "-")] * checked,
             *(() if answer.blocks else [",".join(map(str, hit.box or "-"))]),
             *(
@@ -223,6 +257,8 @@ def _print_table(answer: "Answer", batch: "Batch", folders: str) -> None:
         ]
         for hit in answer.hits
     ]
+    if answer.good and answer.good < len(rows):
+        rows.insert(answer.good, ["-"] * (len(header) - 1) + [_end_of_good(answer)])
     console.say_table(header, rows)
-    if answer.remark:
+    if answer.remark and answer.good != 0:
         problem(answer.remark)

@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from regionseek.errors import InvalidOption
-from regionseek.features import color, moments, neural, objects, points, shape, texture
+from regionseek.features import color, moments, neural, objects, points, shape, text, texture
 from regionseek.features.attributes import ATTRIBUTES
 from regionseek.features.family import Family, Feature, GridFamily, RaggedFamily
 from regionseek.features.frame import Frame
 from regionseek.features.grid import root_bytes
 from regionseek.features.recipe import Recipe
-from regionseek.models import DINOV2, MODELS, Model, ModelSpec
+from regionseek.models import DINOV2, MODELS, SIGLIP2, Model, ModelSpec
 
 # A process that describes this many images gains more from the compiled loops than it spends on loading Numba.
 COMPILED_FROM_IMAGES = 2000
@@ -74,6 +74,7 @@ OPTIONAL_FAMILIES: dict[str, OptionalFamily] = {
     "neural": OptionalFamily(partial(_token_family, "neural", DINOV2), DINOV2, switch="neural"),
     "objects": OptionalFamily(lambda recipe: objects.family(recipe.model(DINOV2.name)), DINOV2, switch="neural"),
     "points": OptionalFamily(lambda recipe: points.FAMILY, switch="points"),
+    "text": OptionalFamily(lambda recipe: text.family(recipe.model(SIGLIP2.name)), SIGLIP2, switch="text"),
 }
 # A model that no line above runs is a family under its own name, so that adding one takes no line here.
 OPTIONAL_FAMILIES |= {

@@ -81,6 +81,7 @@ class RaggedFamily:
     detail_side: int | None = None  # asks for `Frame.detail` with up to so many pixels a side
     zero: int = 0  # a value v of the field "vector" stands for (v - zero) / scale
     scale: float = 1
+    boundable: bool = True  # of regions: whether short codes can rule most out, so that they are worth keeping
     # The fields that `export` writes, if not the stored ones: from rows and each one's image size, (n, 2) as width and
     # height. Boxes and points are then in pixels of the upright image.
     exported: Callable[[np.ndarray, np.ndarray], dict[str, np.ndarray]] | None = field(

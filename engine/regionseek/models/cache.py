@@ -26,17 +26,25 @@ VOCABULARY = "vocabulary"  # the part that is a copy of the model's file of that
 log = logging.getLogger(__name__)
 
 
-def prepare(spec: ModelSpec, folder: Path | None = None, progress: weights.DownloadProgress | None = None) -> None:
+def prepare(
+    spec: ModelSpec,
+    folder: Path | None = None,
+    progress: weights.DownloadProgress | None = None,
+    *,
+    images_only: bool = False,
+) -> None:
     """Puts the parts in the cache, from the files in `folder`, on disk or downloaded. Only ingest calls this.
 
     A named folder is always checked, so that a mistake in it does not depend on the cache to show.
     """
     model = model_of(spec)
     require("onnxruntime")  # before any download
-    if model.vocabulary:
+    sources = {GRAPH: model.weights} if images_only else _sources(model)
+    if VOCABULARY in sources:
         require("sentencepiece")
-    sources = _sources(model)
-    named = {} if folder is None else {file: weights.in_folder(file, folder) for file in dict.fromkeys(sources.values())}
+    named = (
+        {} if folder is None else {file: weights.in_folder(file, folder) for file in dict.fromkeys(sources.values())}
+    )
     paths = dict(named)
     for part, file in sources.items():
         if _intact(model, part) is not None:

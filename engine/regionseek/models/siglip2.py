@@ -55,7 +55,9 @@ class Siglip2(Model):
     def build_graph(self, tensors: Tensors) -> bytes:
         graph = GraphBuilder(by_token=True)
         tokens = _encode(graph, _embed_patches(graph, tensors), tensors, "vision_model")
-        vectors, attention = _pool(graph, graph.normalise(tokens, _norm(tensors, "vision_model.post_layernorm")), tensors)
+        vectors, attention = _pool(
+            graph, graph.normalise(tokens, _norm(tensors, "vision_model.post_layernorm")), tensors
+        )
         return graph.serialise(
             "siglip2-images",
             inputs={"patches": (1, SIDE**2, 3 * PATCH**2)},
@@ -146,7 +148,9 @@ def _text_graph(tensors: Tensors) -> bytes:
     return graph.serialise(
         "siglip2-text",
         inputs={"embeddings": (1, TEXT_TOKENS, DIMENSIONS)},
-        outputs={"vector": (graph.node("Add", graph.node("MatMul", normalised, head.matrix), head.bias), (1, DIMENSIONS))},
+        outputs={
+            "vector": (graph.node("Add", graph.node("MatMul", normalised, head.matrix), head.bias), (1, DIMENSIONS))
+        },
     )
 
 

@@ -22,7 +22,9 @@ log = logging.getLogger(__name__)
 
 
 def in_folder(weights: Weights, folder: Path) -> Path:
-    path = Path(folder) / weights.file
+    """In the folder itself or, so that one can serve several models, in a folder in it that has the model's name."""
+    own = Path(folder) / weights.repository.rpartition("/")[2]
+    path = (own if own.is_dir() else Path(folder)) / weights.file
     try:
         official = _checksum(path) == weights.sha256
     except OSError as error:
@@ -138,5 +140,6 @@ def _checksum(path: Path) -> str:
 def _advice(weights: Weights) -> str:
     return (
         f"put {weights.file} from https://huggingface.co/{weights.repository} in a folder "
+        f"(with several models, in its subfolder {weights.repository.rpartition('/')[2]}) "
         "and run ingest with --model FOLDER"
     )

@@ -16,5 +16,10 @@ def holds_regions(family: Feature) -> bool:
     return (box.base, box.shape, vector.base, vector.ndim) == ("<f4", (4,), "i1", 1) and vector.itemsize % 8 == 0
 
 
+def holds_boundable_regions(family: Feature) -> bool:
+    """Only these get signs and codes. The others are scanned."""
+    return holds_regions(family) and isinstance(family, RaggedFamily) and family.boundable
+
+
 def dimensions_of(family: RaggedFamily) -> int:
     return family.row[VECTOR_FIELD].shape[0]

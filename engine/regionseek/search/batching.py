@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 from regionseek.errors import InvalidOption, RegionseekError
 from regionseek.paths import resolve
-from regionseek.search.inputs import Boxed, GivenImages, ImageInput, Indexed, as_list
+from regionseek.search.inputs import Boxed, GivenImages, ImageInput, Indexed, QueryInput, as_list
 from regionseek.search.options import SearchOptions
+from regionseek.search.words import Words
 
 
 class Queries(NamedTuple):
-    images: list[ImageInput]
+    images: Sequence[QueryInput]
     options: SearchOptions
     is_single: bool  # one image was named, so a fault in it is the search's
     unlisted: list[str]  # a message for each folder that could not be read
@@ -24,12 +25,16 @@ def anywhere_if_boxed(options: SearchOptions, images: Sequence[ImageInput]) -> S
 
 
 def gather_queries(query: GivenImages | None, ids: str | Sequence[str], options: SearchOptions) -> Queries:
-    """A folder stands for the images in it. With no query, the first liked example is the query."""
+    """A folder stands for the images in it. With no query, the words are one, or else the first liked example."""
     given = as_list(query) + [Indexed(text) for text in ([ids] if isinstance(ids, str) else ids)]
+    if not given and options.text:
+        if options.box is not None:
+            raise InvalidOption("--box is a part of a query's image, and these words have none; give one")
+        return Queries([Words(options.text, options.not_text)], options, is_single=True, unlisted=[])
     if not given:
         liked = as_list(options.like)
         if not liked:
-            raise InvalidOption("there is no query; give an image, a folder of images or a content id")
+            raise InvalidOption("there is no query; give an image, a folder of images, a content id or --text")
         given, options = liked[:1], replace(options, like=liked[1:])
     options = replace(options, like=as_list(options.like), unlike=as_list(options.unlike))
     options = anywhere_if_boxed(options, [*given, *as_list(options.like), *as_list(options.unlike)])

@@ -75,12 +75,17 @@ def choose_method(corpus: Corpus, options: SearchOptions) -> Choice:
         name = options.method.strip().lower()
     elif options.same:
         name = "points"
+    elif options.has_words:
+        name = "text"
     elif options.candidates or (options.weights and COMBINED_LABELS.isdisjoint(parse_weights(options.weights))):
         name, notes = _likeness_method(corpus)  # they were chosen for its terms
     else:
         name, notes = default_method(corpus, options.matches_anywhere)
     if options.same and name != "points":
         raise InvalidOption(f"--same checks points, so it cannot use the method {name}; leave out --method")
+    if options.has_words and name != "text":
+        other = "--same" if options.same else "--method"
+        raise InvalidOption(f"only the method text reads words, and {name} does not; leave out {other}")
     method = method_named(corpus, name)
     anywhere = options.matches_anywhere or not method.in_place
     if anywhere and not method.anywhere:

@@ -27,6 +27,7 @@ class Hit:
     matches: int | None = None  # how many points agree, if it was checked
     key: str | None = None  # of an added image
     columns: dict[str, Any] = field(default_factory=dict)  # all of the user's, with None where it has no value
+    probability: float | None = None  # that it shows what the query's words say, if it has any
 
 
 class Answer(NamedTuple):
@@ -40,6 +41,7 @@ class Answer(NamedTuple):
     box: Box | None
     hits: list[Hit]
     remark: str | None = None  # what to know about the query, such as that it has too little detail
+    good: int | None = None  # for words: the rank at which the hits that probably show them end
 
 
 def shares(hit: Hit, weights: Mapping[str, float]) -> dict[str, float]:

@@ -16,6 +16,7 @@ from regionseek.errors import InvalidOption
 from regionseek.parsing import is_content_id, parse_box
 from regionseek.paths import PathLike, resolve
 from regionseek.search.hits import Hit
+from regionseek.search.words import Words
 
 WRITTEN_BOX = re.compile(r"[-\d. ]+(,[-\d. ]+){3}")
 
@@ -37,6 +38,7 @@ class Boxed(NamedTuple):
 
 Pixels = PathLike | bytes | Image.Image | np.ndarray
 ImageInput = Pixels | Indexed | Hit | Boxed
+QueryInput = ImageInput | Words
 # What callers may pass; `as_list` brings it to the forms above.
 GivenImage = ImageInput | bytearray | memoryview | BinaryIO
 GivenImages = GivenImage | Iterable[GivenImage | tuple[GivenImage, str | Sequence[float] | None]]
@@ -82,7 +84,9 @@ def unboxed(given: ImageInput) -> Pixels | Indexed | Hit:
     return given.image if isinstance(given, Boxed) else given
 
 
-def name_of(given: ImageInput) -> str:
+def name_of(given: QueryInput) -> str:
+    if isinstance(given, Words):
+        return given.name
     given = unboxed(given)
     if isinstance(given, str | os.PathLike):
         return resolve(given)

@@ -101,6 +101,11 @@ METHODS = {
         anywhere=(Term("points", "points", "whole", 1),),
         anywhere_matcher="points",
     ),
+    "text": Method(
+        "What words describe; for an image, the same brand, lettering or named thing.",
+        anywhere=(Term("text", "text", "whole", 1),),
+        anywhere_matcher="text",
+    ),
     # An index without points leaves that term out. One without objects has the terms of its windows, then points.
     "combined": Method(
         "The very same thing first, then things like it.",

@@ -11,6 +11,7 @@ from regionseek.features.selection import PAPER_THRESHOLDS, Thresholds
 from regionseek.parsing import positive_integer
 from regionseek.paths import PathLike
 from regionseek.search.inputs import GivenImages
+from regionseek.search.words import parse_texts
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +30,9 @@ class SearchOptions(Filters):
     same: bool = False
     like: GivenImages = ()
     unlike: GivenImages = ()
+    text: str | Sequence[str] = ()  # words for what is sought; it is a tuple once checked
+    not_text: str | Sequence[str] = ()
+    good_only: bool = False  # only the hits that probably show what `text` says
     max_distance: float | None = None
     exclude_self: bool = False
     exhaustive: bool = False
@@ -36,6 +40,10 @@ class SearchOptions(Filters):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        for name in ("text", "not_text"):
+            object.__setattr__(self, name, parse_texts(name, getattr(self, name)))
+        if self.good_only and not self.text:
+            raise InvalidOption("--good-only judges hits by words; give them with --text")
         if self.k is not None:
             object.__setattr__(self, "k", positive_integer("k", self.k))
         elif self.max_distance is None and not self.same:
@@ -48,6 +56,10 @@ class SearchOptions(Filters):
             raise InvalidOption("blocks are compared in place, and --box and --anywhere match anywhere; choose one")
         if self.blocks is not None and self.thresholds != PAPER_THRESHOLDS:
             raise InvalidOption("alpha, beta and tau select the blocks that --blocks already names; choose one")
+
+    @property
+    def has_words(self) -> bool:
+        return bool(self.text or self.not_text)
 
     @property
     def matches_anywhere(self) -> bool:
@@ -77,6 +89,9 @@ class SearchKeywords(TypedDict, total=False):
     same: bool
     like: GivenImages
     unlike: GivenImages
+    text: str | Sequence[str]
+    not_text: str | Sequence[str]
+    good_only: bool
     under: PathLike | Sequence[PathLike] | None
     where: str | Sequence[str] | None
     max_distance: float | None

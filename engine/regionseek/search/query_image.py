@@ -1,6 +1,7 @@
 """One image of a query, however it was given: its pixels, and its stored features if an index holds it."""
 
 import os
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -19,6 +20,7 @@ from regionseek.imaging import WORKING_SIDE, Picture, decode
 from regionseek.parsing import parse_content_id
 from regionseek.search.hits import Hit
 from regionseek.search.inputs import Boxed, ImageInput, Indexed, name_of, unboxed
+from regionseek.search.words import reads_like_words
 
 
 class QueryImage:
@@ -100,6 +102,12 @@ class QueryImage:
         try:
             yield
         except UnreadableImage as error:
-            raise UnreadableImage(f"cannot read {'the image' if self.name == '-' else self.name}: {error}") from error
+            name = "the image" if self.name == "-" else self.name
+            raise UnreadableImage(f"cannot read {name}: {error}{self._hint_of_words()}") from error
         except TypeError as error:
             raise InvalidOption(str(error)) from error
+
+    def _hint_of_words(self) -> str:
+        if isinstance(self._given, str) and reads_like_words(self._given) and not os.path.lexists(self.name):
+            return f"; to search by words, use --text {shlex.quote(self._given)}"
+        return ""

@@ -6,6 +6,7 @@ Distances are squared sums of integers until the very end, so that every path gi
 import threading
 from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -47,6 +48,11 @@ def nearest_squared(segment: Segment, family: RaggedFamily, images: np.ndarray, 
     return nearest
 
 
+class Bound(NamedTuple):
+    tiles: np.ndarray
+    weights: codes.CodeWeights
+
+
 class RegionRanking:
     """The images that may be among the wanted. All that tie with the last are kept."""
 
@@ -78,26 +84,29 @@ class RegionRanking:
 
     def search(self, views: Sequence[SegmentView]) -> None:
         """Nominate for a first limit, bound every region, and measure those that could still be within it."""
-        if self._count < sum(view.count for view in views):
+        if self._family.boundable and self._count < sum(view.count for view in views):
             self._limit_by_nominees(views)
-        coded = self._codes_worth_sweeping(views)
-        self.scan_all([view for view in views if view not in coded])
-        with self._stats.timing("bound"):
+        swept = self._worth_sweeping(views)
+        self.scan_all([view for view in views if view not in swept])
+        with self._stats.timing("bound" if self._family.boundable else "score"):
             sweeps = []
-            for view, its_codes in coded.items():
-                stored = view.segment.ragged_in_place(self._family)
-                sweep = partial(self._sweep, view, its_codes.tiles, codes.weigh(self._query, its_codes), stored)
+            for view in swept:
+                sweep = partial(self._sweep, view, self._bound(view), view.segment.ragged_in_place(self._family))
                 sweeps += [partial(sweep, first) for first in range(0, view.segment.rows, SWEEP_IMAGES)]
             run_all(sweeps, self._parallel)
 
-    def _codes_worth_sweeping(self, views: Sequence[SegmentView]) -> dict[SegmentView, codes.Codes]:
+    def _worth_sweeping(self, views: Sequence[SegmentView]) -> list[SegmentView]:
+        """Those for the compiled loops."""
         views = [view for view in views if view.count > SCANNED_ANYWAY]
         regions = sum(int(view.segment.ragged_starts(self._family)[-1]) for view in views)
-        if not compiling_pays(regions * self._family.row.itemsize):
-            return {}
-        buffers = {view: view.segment.mapped_buffer(f"{self._family.name}.codes") for view in views}
-        dimensions = dimensions_of(self._family)
-        return {view: codes.read(buffer, dimensions) for view, buffer in buffers.items() if buffer is not None}
+        return views if compiling_pays(regions * self._family.row.itemsize) else []
+
+    def _bound(self, view: SegmentView) -> Bound | None:
+        buffer = view.segment.mapped_buffer(f"{self._family.name}.codes") if self._family.boundable else None
+        if buffer is None:
+            return None
+        its_codes = codes.read(buffer, dimensions_of(self._family))
+        return Bound(its_codes.tiles, codes.weigh(self._query, its_codes))
 
     def _limit_by_nominees(self, views: Sequence[SegmentView]) -> None:
         """They are not kept, since the sweep meets them again."""
@@ -132,16 +141,15 @@ class RegionRanking:
         rows = starts.searchsorted(regions, "right") - 1
         return np.array(list(dict.fromkeys(rows[view.allowed[rows]].tolist()))[:count], np.int64)
 
-    def _sweep(
-        self, view: SegmentView, tiles: np.ndarray, weights: codes.CodeWeights, stored: InPlace, first: int
-    ) -> None:
+    def _sweep(self, view: SegmentView, bound: Bound | None, stored: InPlace, first: int) -> None:
+        """With no bound, every region is measured."""
         from regionseek.regions.sweep import measure, survivors
 
         images = slice(first, first + SWEEP_IMAGES)
         allowed, starts = view.allowed[images], stored.starts[first : first + SWEEP_IMAGES + 1]
         if not allowed.any():
             return
-        regions = survivors(tiles, weights, self._limit, starts[0], starts[-1])
+        regions = survivors(*bound, self._limit, starts[0], starts[-1]) if bound else np.arange(starts[0], starts[-1])
         # An image's nearest region survives if it is within the limit. So what is within the limit here is exact.
         nearest = np.full(len(allowed), NEVER)
         row = self._family.row

@@ -12,12 +12,13 @@ from regionseek.catalog.corpus import Corpus, SegmentView
 from regionseek.search import inputs
 from regionseek.search.choosing import choose_method
 from regionseek.search.hits import Answer, Hit, Stats
-from regionseek.search.inputs import GivenImages, ImageInput
+from regionseek.search.inputs import GivenImages, QueryInput
 from regionseek.search.listing import ListedFile, list_files
 from regionseek.search.matchers import make_matcher
 from regionseek.search.matchers.base import Query, Wanted
 from regionseek.search.options import SearchOptions
 from regionseek.search.query_image import QueryImage
+from regionseek.search.words import NO_GOOD_HIT, Words, good_count
 from regionseek.store.snapshot import Snapshot
 from regionseek.threads import run_all
 
@@ -29,7 +30,7 @@ HITS_TOGETHER = 4096  # of the queries that are answered at once, which bounds a
 class Example(NamedTuple):
     """An image as the matcher has described it."""
 
-    given: ImageInput
+    given: QueryInput
     name: str
     content_id: bytes
     box: Box | None
@@ -43,8 +44,8 @@ class Searcher:
         choice = choose_method(corpus, options)
         self.method, self.terms, self.anywhere = choice.name, choice.terms, choice.anywhere
         self.weights = {term.label: term.weight for term in self.terms}
-        self.notes = choice.notes + corpus.notes()
         self.matcher = make_matcher(choice.matcher, corpus, self.terms, options)
+        self.notes = choice.notes + corpus.notes() + self.matcher.notes()
         self.box = None if options.box is None else parsing.parse_box(options.box)
         self._liked, self._unliked = self._described(options.like), self._described(options.unlike)
         # A file that is in several indexes is listed once, so each index may have to supply all k.
@@ -56,7 +57,9 @@ class Searcher:
         tasks = [partial(self.example, given) for given in inputs.as_list(examples)]
         return [example.description for example in run_all(tasks, parallel=True)]
 
-    def example(self, given: ImageInput, box: Box | None = None) -> Example:
+    def example(self, given: QueryInput, box: Box | None = None) -> Example:
+        if isinstance(given, Words):  # the matcher has them from the options
+            return Example(given, given.name, given.content_id, box=None, description=None)
         image = QueryImage(self.corpus, given, box)
         description = self.matcher.describe(image)
         return Example(given, image.name, image.content_id, image.box if self.anywhere else None, description)
@@ -94,6 +97,7 @@ class Searcher:
 
     def _answer(self, example: Example, hits: list[Hit]) -> Answer:
         blocks, fallback = self.matcher.selected_blocks(example.description)
+        good = good_count(hits) if self.options.text else None
         return Answer(
             source=example.given,
             name=example.name,
@@ -101,8 +105,9 @@ class Searcher:
             blocks=blocks,
             fallback=fallback,
             box=example.box,
-            hits=hits,
-            remark=self.matcher.remark(example.description),
+            hits=hits[:good] if self.options.good_only else hits,
+            remark=NO_GOOD_HIT if hits and good == 0 else self.matcher.remark(example.description),
+            good=good,
         )
 
     def _as_hits(self, example: Example, files: list[ListedFile]) -> list[Hit]:
@@ -126,6 +131,7 @@ class Searcher:
                 matches=match.matches,
                 key=file.key,
                 columns=self.corpus.columns_of(match.view, file),
+                probability=match.probability,
             )
             for rank, (file, content_id, match) in enumerate(files, 1)
         ]

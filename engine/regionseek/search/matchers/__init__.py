@@ -13,6 +13,7 @@ MATCHERS = {
     "windows": "WindowMatcher",
     "objects": "ObjectMatcher",
     "points": "PointMatcher",
+    "text": "TextMatcher",
     "combined": "CombinedMatcher",
 }
 

@@ -46,6 +46,7 @@ class Match(NamedTuple):
     outline: Outline | None = None
     matches: int | None = None  # how many points agree, if it was checked
     nominated: bool = False  # by FAISS
+    probability: float | None = None  # that it shows what the query's words say
 
 
 class RegionDistance(NamedTuple):
@@ -123,6 +124,10 @@ class Matcher(ABC, Generic[Description]):
     def selected_blocks(self, description: Description) -> tuple[tuple[int, ...], bool]:
         """The blocks that are compared in place, if any, and whether they are all nine for want of an object."""
         return (), False
+
+    def notes(self) -> list[str]:
+        """What the user should know about how the options are taken."""
+        return []
 
     def remark(self, description: Description) -> str | None:
         """What the user should know about this query, such as that it has too little detail."""

@@ -20,6 +20,7 @@ from regionseek.search.methods import Term
 from regionseek.search.options import SearchOptions
 from regionseek.search.query_image import QueryImage
 from regionseek.search.region_ranking import NEVER, SCAN_IMAGES, RegionRanking, nearest_squared, squared_distances
+from regionseek.store.ragged import Ragged
 
 OVERLAP_POWER = 4  # a box with no pixels is a blend of stored regions, in which those that fit it best count most
 
@@ -126,10 +127,14 @@ class RegionMatcher(Matcher[RegionQuery]):
             image_of, filled = np.repeat(np.arange(ragged.images), ragged.counts), ragged.counts > 0
             best, some = np.lexsort((squared, image_of))[ragged.starts[:-1][filled]], some[filled]
             sizes = np.column_stack([view.segment.column(side)[some] for side in ("width", "height")])
-            boxes = pixel_boxes(ragged.rows[BOX_FIELD][best], sizes).tolist()
+            boxes = pixel_boxes(self.edges(ragged, squared, best), sizes).tolist()
             for row, distance, box in zip(some.tolist(), self._distances(squared[best]).tolist(), boxes, strict=True):
                 matches.append(Match(view, row, self._weight * distance, [distance], tuple(box)))
         return matches
+
+    def edges(self, regions: Ragged, squared: np.ndarray, nearest: np.ndarray) -> np.ndarray:
+        """The box of each image's hit, from the squared distances of all their regions and which is each's nearest."""
+        return regions.rows[BOX_FIELD][nearest]
 
     def scan(self, query: Query[RegionQuery], views: Sequence[SegmentView]) -> np.ndarray:
         vector = self.vector(query)
@@ -138,12 +143,14 @@ class RegionMatcher(Matcher[RegionQuery]):
 
     def compare(self, description: RegionQuery, other: QueryImage) -> PairMatch:
         rows = self.regions_of(other)
-        distances = self._distances(squared_distances(rows[VECTOR_FIELD], description.vector)).tolist()
+        squared = squared_distances(rows[VECTOR_FIELD], description.vector)
+        distances = self._distances(squared).tolist()
         boxes = map(tuple, pixel_boxes(rows[BOX_FIELD], other.size).tolist())
         regions = sorted(map(RegionDistance, boxes, distances), key=lambda region: region.distance)
         if not regions:
             return PairMatch(distance=np.inf, term_distances=[np.inf])
-        box, distance = regions[0]
+        edges = self.edges(Ragged.of([rows], rows.dtype), squared, squared.argmin(keepdims=True))
+        box, distance = tuple(pixel_boxes(edges[0], other.size).tolist()), regions[0].distance
         return PairMatch(distance=self._weight * distance, term_distances=[distance], box=box, regions=regions)
 
     def _distances(self, squared: np.ndarray) -> np.ndarray:
