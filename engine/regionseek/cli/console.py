@@ -3,6 +3,7 @@
 import json
 import logging
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, is_dataclass
@@ -14,6 +15,7 @@ FAILED = 1
 IN_PART = 3
 INTERRUPTED = 130
 LISTED_PROBLEMS = 20
+SETTLING_SECONDS = 2
 
 
 def say(line: str = "") -> None:
@@ -86,21 +88,65 @@ def byte_size(number: float) -> str:
     return f"{number:.1f} TB"
 
 
+def duration(seconds: float) -> str:
+    minutes = round(seconds / 60)
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{minutes} min" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+
+
+class TimeLeft:
+    """From the pace since the work was first seen to advance, so that starting up does not count."""
+
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock = clock
+        self._latest = 0
+        self._start: tuple[float, int] | None = None
+
+    def told(self, done: int, total: int) -> str:
+        """Empty until the pace is known."""
+        now = self._clock()
+        if done < self._latest or (self._start is None and done):
+            self._start = (now, done) if done else None
+        self._latest = done
+        if self._start is None or done == self._start[1] or now - self._start[0] < SETTLING_SECONDS:
+            return ""
+        return f"about {duration((total - done) * (now - self._start[0]) / (done - self._start[1]))} left"
+
+
+# Called with what is going on, the work done, the work in all, and those two in words.
+ShowProgress = Callable[[str, int, int, str], None]
+
+
+@contextmanager
+def live_bar(before: str) -> Iterator[ShowProgress]:
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TextColumn("{task.fields[amount]}", markup=False),
+    )
+    with progress.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(before, total=None, amount="")
+        yield lambda doing, done, total, amount: bar.update(
+            task, description=doing, completed=done, total=total, amount=amount
+        )
+
+
+def amount_done(done: str, total: str, time_left: str) -> str:
+    return f"{done} of {total}" + (f", {time_left}" if time_left else "")
+
+
 @contextmanager
 def progress_bar(before: str, during: str, quiet: bool) -> Iterator[Callable[[int, int], None] | None]:
     """Yields a function of the work done and the work in all, if stderr is a terminal."""
     if quiet or not sys.stderr.isatty():
         yield None
         return
-    from rich import progress
-    from rich.console import Console
-
-    columns = (
-        progress.TextColumn("{task.description}"),
-        progress.BarColumn(),
-        progress.TaskProgressColumn("{task.completed:,}/{task.total:,}"),
-        progress.TimeRemainingColumn(),
-    )
-    with progress.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task(before, total=None)
-        yield lambda done, total: bar.update(task, description=during, completed=done, total=total)
+    left = TimeLeft()
+    with live_bar(before) as show:
+        yield lambda done, total: show(
+            during, done, total, amount_done(f"{done:,}", f"{total:,}", left.told(done, total))
+        )

@@ -8,6 +8,7 @@ from typer import Argument, Exit, Option
 
 from regionseek.cli import console
 from regionseek.cli.console import byte_size, conclude, count, note, problem, say
+from regionseek.cli.ingest_progress import IngestProgress
 from regionseek.cli.ingest_reports import Reporter
 from regionseek.cli.options import IndexFolder, Json, Quiet, open_index
 from regionseek.paths import read_list
@@ -77,17 +78,24 @@ def ingest(
     neural: Annotated[
         bool, Option("--neural", help="Add DINOv2 vectors and objects, now and later.", rich_help_panel=NEURAL)
     ] = False,
+    text: Annotated[
+        bool,
+        Option("--text", help="Add SigLIP 2 regions, to search by words; downloads 1.5 GB.", rich_help_panel=NEURAL),
+    ] = False,
+    full: Annotated[
+        bool, Option("--full", help="Add every family: --points --neural --text.", rich_help_panel=NEURAL)
+    ] = False,
     neural_size: Annotated[
         int | None,
         Option(
             metavar="PIXELS",
-            help="The model's input side; more is slower.",
+            help="DINOv2's input side; more is slower.",
             rich_help_panel=NEURAL,
         ),
     ] = None,
     model: Annotated[
         str | None,
-        Option(metavar="FOLDER", help="Take model.safetensors from here and download nothing.", rich_help_panel=NEURAL),
+        Option(metavar="FOLDER", help="Take the models' files from here and download nothing.", rich_help_panel=NEURAL),
     ] = None,
     as_json: Json = False,
     quiet: Quiet = False,
@@ -100,7 +108,7 @@ def ingest(
         signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with ExitStack() as showing:
-            progress = showing.enter_context(console.progress_bar("Looking for changes", "Indexing", quiet))
+            progress = showing.enter_context(IngestProgress(quiet))
             report = opened.ingest(
                 paths,
                 exclude=exclude or (),
@@ -116,9 +124,12 @@ def ingest(
                 family=family or (),
                 points=points,
                 neural=neural,
+                text=text,
+                full=full,
                 neural_size=neural_size,
                 model=model,
-                progress=progress,
+                progress=progress.indexing,
+                download_progress=progress.downloading,
                 watch=watch,
                 on_report=reporter.watching(showing.close) if watch else None,
             )
@@ -127,7 +138,7 @@ def ingest(
         raise
     if watch:
         return
-    if (neural or neural_size or model) and report.default_method == "neural":
+    if (neural or full or neural_size or (model and not text)) and report.default_method == "neural":
         note("neural is now this index's default method; --method regions gives the histograms", quiet)
     reporter.show(report, "Dry run, nothing written: " if dry_run else "")
     if report.offline:

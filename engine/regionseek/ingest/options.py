@@ -33,10 +33,13 @@ class IngestKeywords(TypedDict, total=False):
     family: str | Sequence[str]
     points: bool
     neural: bool
+    text: bool
+    full: bool
     neural_size: int | None
     model: PathLike | None
     cluster: str | None
     progress: Callable[[int, int], None] | None
+    download_progress: Callable[[str, int, int], None] | None
     watch: bool
     on_report: "Callable[[IngestReport], None] | None"
     stop: Event | None
@@ -58,10 +61,13 @@ class IngestOptions:
     family: str | Sequence[str] = ()  # optional families to add, by name
     points: bool = False
     neural: bool = False
+    text: bool = False
+    full: bool = False  # points, neural and text
     neural_size: int | None = None
     model: PathLike | None = None
     cluster: str | None = None
     progress: Callable[[int, int], None] | None = None  # called with the files done and the files to do
+    download_progress: Callable[[str, int, int], None] | None = None  # a model's file, its bytes here, and its size
     watch: bool = False  # go on taking in changes, until Ctrl-C or `stop`
     on_report: "Callable[[IngestReport], None] | None" = None  # with `watch`: called after each ingest
     stop: Event | None = None  # with `watch`: set it from another thread to end the call
@@ -88,8 +94,9 @@ class IngestOptions:
     @property
     def switches(self) -> set[str]:
         """The flags that are set, among those that add families."""
-        flags = {"points": self.points, "neural": self.neural or self.neural_size or (self.model and not self.family)}
-        return {name for name, given in flags.items() if given}
+        model_alone = self.model and not (self.family or self.text)
+        flags = {"points": self.points, "neural": self.neural or self.neural_size or model_alone, "text": self.text}
+        return {name for name, given in flags.items() if given or self.full}
 
     def changes_limit(self, remembered: int | None) -> bool:
         return self.max_pixels not in (None, remembered)

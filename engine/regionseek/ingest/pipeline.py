@@ -79,7 +79,7 @@ def write(writer: Writer, executor: Executor, choose: ChooseTargets, options: In
     requested_models = models_run_by(recipe, requested_families(options))
     if len(plan.pending):
         for spec in set(recipe.models) - requested_models:
-            models.prepare(spec)
+            models.prepare(spec, progress=options.download_progress)
     max_pixels = options.max_pixels or writer.manifest.max_pixels
     settings = Settings(
         versions={name: feature.version for name, feature in writer.snapshot.features.items()},

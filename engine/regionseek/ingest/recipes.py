@@ -32,4 +32,4 @@ def _spec(model: models.Model, recipe: Recipe, options: IngestOptions) -> models
 def prepare_requested_models(recipe: Recipe, options: IngestOptions) -> None:
     folder = Path(options.model).expanduser() if options.model else None
     for spec in models_run_by(recipe, requested_families(options)):
-        models.prepare(spec, folder)
+        models.prepare(spec, folder, options.download_progress)

@@ -13,6 +13,7 @@ from regionseek.render.explained import TERM_COLORS, compared_text, why_no_hits
 from regionseek.render.thumbnails import Thumbnail, thumbnail
 from regionseek.search.hits import Answer, Hit, shares
 from regionseek.search.inputs import unboxed
+from regionseek.search.words import Words
 from regionseek.threads import map_in_order
 
 PAGE_SIDE = 320
@@ -71,24 +72,32 @@ class _Sheet:
 
     def _tasks(self, answer: Answer) -> Iterator[Callable[[], str]]:
         yield partial(self._opening, answer)
-        yield from (partial(self._hit_card, hit) for hit in answer.hits)
+        for hit in answer.hits:
+            if answer.good and hit.rank == answer.good + 1:
+                yield lambda: '<div class="rs-card rs-faint">The good hits end here.</div>\n'
+            yield partial(self._hit_card, hit)
         yield lambda: "</div></section>\n"
 
     def _key(self, label: str) -> str:
         return f'<span class="rs-key" style="background:{self._colors[label]}"></span>'
 
     def _opening(self, answer: Answer) -> str:
+        name = "An image given as pixels" if answer.name == "-" else answer.name
+        reason = cards.text(why_no_hits(answer, self._method))
+        nothing = "" if answer.hits and answer.good != 0 else f'<div class="rs-card rs-faint">{reason}</div>'
+        return (
+            f'<section class="rs-answer"><div class="rs-title">{cards.text(name)}</div><div class="rs-cards">\n'
+            f"{'' if isinstance(answer.source, Words) else self._query_card(answer)}{nothing}\n"
+        )
+
+    def _query_card(self, answer: Answer) -> str:
         small, box = self._query_thumbnail(answer), answer.box
         size = (small.width, small.height) if small else UNKNOWN_SIZE
         marks = cards.box_mark(box, *size) if box and small else _block_marks(answer.blocks)
-        name = "An image given as pixels" if answer.name == "-" else answer.name
-        reason = cards.text(why_no_hits(answer, self._method))
-        nothing = "" if answer.hits else f'<div class="rs-card rs-faint">{reason}</div>'
         return (
-            f'<section class="rs-answer"><div class="rs-title">{cards.text(name)}</div><div class="rs-cards">\n'
             f'<div class="rs-card rs-query">{cards.picture(small, size, "the query", marks)}'
             '<div class="rs-line"><b>Query</b></div>'
-            f'<div class="rs-name">{compared_text(answer.blocks, answer.fallback, box)}</div></div>{nothing}\n'
+            f'<div class="rs-name">{compared_text(answer.blocks, answer.fallback, box)}</div></div>'
         )
 
     def _query_thumbnail(self, answer: Answer) -> Thumbnail | None:
@@ -107,6 +116,8 @@ class _Sheet:
         )
         name = hit.relative_path if hit.key is None else hit.key
         checked = f"<span>{hit.matches} points agree</span>" if hit.matches else ""
+        if hit.probability is not None:
+            checked = f"<span>{hit.probability:.0%} likely</span>"
         parts = {label: share for label, share in shares(hit, self._weights).items() if share}
         bar = "".join(
             f'<span style="width:{abs(share):.1%};background:{self._colors[label]}"></span>'

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from regionseek.content import content_id
 from regionseek.errors import InvalidOption
@@ -33,13 +34,8 @@ class Words:
 def parse_texts(option: str, given: str | Iterable[str] | None) -> tuple[str, ...]:
     """Each on one line and with accents composed, as the model has mostly read them."""
     flag = f"--{option.replace('_', '-')}"
-    texts = (
-        []
-        if given is None
-        else list(given)
-        if isinstance(given, Iterable) and not isinstance(given, str | bytes)
-        else [given]
-    )
+    is_one = isinstance(given, str | bytes) or not isinstance(given, Iterable)
+    texts: list[Any] = [] if given is None else [given] if is_one else list(given)
     for text in texts:
         if not isinstance(text, str) or not text.strip():
             raise InvalidOption(f"{flag} takes words, not {text!r}")

@@ -13,7 +13,7 @@ import numpy as np
 
 from regionseek.features.family import SLOT_COUNT, VECTOR_FIELD, Family, GridFamily, RaggedFamily, Scope
 from regionseek.points import inverted
-from regionseek.regions import codes, dimensions_of, holds_regions, signs
+from regionseek.regions import codes, dimensions_of, holds_boundable_regions, signs
 from regionseek.sketch.encoding import encode
 from regionseek.sketch.layouts import LAYOUTS, Layout
 from regionseek.sketch.rounding import write_nominator
@@ -117,8 +117,8 @@ DERIVED = [
     *(_sketch_line(scope, squared) for scope in SLOT_COUNT for squared in (False, True)),
     *map(_nominator_line, LAYOUTS),
     Derived("inverted.faiss", named("points"), "1", _write_inverted_index),
-    Derived("signs.faiss", holds_regions, "2", _write_region_signs),
-    Derived("codes", holds_regions, "1", _write_region_codes),
+    Derived("signs.faiss", holds_boundable_regions, "2", _write_region_signs),
+    Derived("codes", holds_boundable_regions, "1", _write_region_codes),
 ]
 
 
