@@ -26,7 +26,7 @@ def weights_folder(neural_model):
 
 @pytest.fixture(scope="module")
 def intact(neural_model):
-    return cache.load_graph(DINOV2)
+    return cache.load_part(DINOV2)
 
 
 @pytest.fixture
@@ -51,6 +51,7 @@ def hub_requests(tmp_path, monkeypatch):
         threading.Thread(target=server.serve_forever, daemon=True).start()
         monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
         monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "hub"))
+        monkeypatch.setenv("HF_ASSETS_CACHE", str(tmp_path / "assets"))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         yield requests
         server.shutdown()
@@ -76,7 +77,7 @@ def test_an_unusable_cache_stops_ingest_but_not_search(weights_folder, intact, e
     empty_cache.touch()
     with pytest.raises(RegionseekError, match="REGIONSEEK_CACHE"):
         models.prepare(SPEC, weights_folder)
-    assert cache.load_graph(DINOV2) == intact
+    assert cache.load_part(DINOV2) == intact
 
 
 @pytest.mark.parametrize("kept", [0, 1_000_000, None], ids=["empty", "truncated", "one bit"])
@@ -86,7 +87,7 @@ def test_a_damaged_graph_is_built_again(weights_folder, intact, empty_cache, kep
     damaged = bytearray(intact)
     damaged[len(damaged) // 2] ^= 1
     path.write_bytes(damaged[:kept])
-    assert cache.load_graph(DINOV2) == intact == path.read_bytes()
+    assert cache.load_part(DINOV2) == intact == path.read_bytes()
 
 
 def test_a_search_never_downloads(cli, weights_folder, empty_cache, hub_requests, photos, tmp_path):
@@ -131,7 +132,7 @@ def test_only_what_is_needed_is_imported():
     assert run_python(f"{report}\n{use}\n{report}").stdout.splitlines() == ["[]", "['onnxruntime']"]
 
 
-@pytest.mark.parametrize("module", ["onnxruntime", "onnx", "safetensors.numpy", "huggingface_hub"])
+@pytest.mark.parametrize("module", ["onnxruntime", "onnx", "safetensors", "huggingface_hub"])
 def test_a_missing_package_names_the_extra(weights_folder, empty_cache, monkeypatch, module):
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(MissingExtra, match=r"\[neural\]"):
