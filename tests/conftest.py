@@ -50,6 +50,18 @@ def neural_model():
         absent(str(error))
 
 
+@pytest.fixture(scope="session")
+def text_model():
+    """Only CI fetches it unasked."""
+    try:
+        if os.environ.get("CI"):
+            models.prepare(models.SIGLIP2.spec())
+        elif not models.is_prepared(models.SIGLIP2):
+            pytest.skip("search by words needs a model of 1.5 GB; tools/test --fetch-models gets it")
+    except RegionseekError as error:
+        absent(str(error))
+
+
 @pytest.fixture
 def photos(tmp_path):
     """A folder of twelve made-up photos, 00.jpg to 11.jpg."""

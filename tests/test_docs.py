@@ -27,6 +27,8 @@ def test_the_examples_run(cli, page, tmp_path, monkeypatch, request):
     for language, code in examples(page):
         if "--neural" in code:
             request.getfixturevalue("neural_model")
+        if re.search(r"--text|--full|text=|full=", code):
+            request.getfixturevalue("text_model")
         if language == "python":
             exec(code, {})
         elif language == "sh":

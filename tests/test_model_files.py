@@ -12,7 +12,7 @@ import pytest
 
 from regionseek import Index, models
 from regionseek.errors import InvalidOption, MissingExtra, RegionseekError
-from regionseek.models import DINOV2, cache, weights
+from regionseek.models import DINOV2, cache, weights, words
 
 SPEC = DINOV2.spec()
 EXTRA = ("onnxruntime", "onnx", "safetensors", "huggingface_hub")
@@ -155,3 +155,18 @@ resource.setrlimit(resource.RLIMIT_AS, (-1, -1))
 print(models.run(spec, pixels).side)
 """)
     assert (run.stdout.splitlines(), run.stderr) == (["there is not enough memory to run the model", "27"], "")
+
+
+def test_words_survive_a_damaged_token_table_and_never_download(text_model, monkeypatch, tmp_path):
+    tokens = words.tokenise("a cat").tokens
+    expected = words.embeddings(tokens)
+    [table] = cache.cache_folder().glob(f"siglip2-*-v{models.SIGLIP2.graph_version}-*.tokens")
+    with (tmp_path / table.name).open("wb") as holes:
+        holes.truncate(table.stat().st_size)
+    monkeypatch.setenv("REGIONSEEK_CACHE", str(tmp_path))
+    monkeypatch.setattr(weights, "earlier_download", lambda file: None)
+    monkeypatch.setattr(weights, "download", lambda *_: pytest.fail("a search downloaded"))
+    with pytest.raises(RegionseekError, match="regionseek ingest --text"):
+        words.embeddings(tokens)
+    monkeypatch.setattr(words, "load_part", lambda *_: table.read_bytes())
+    assert (words.embeddings(tokens) == expected).all()

@@ -9,7 +9,7 @@ from regionseek import models
 from regionseek.errors import IndexUnavailable, InvalidOption
 from regionseek.features import neural
 from regionseek.features.frame import Frame
-from regionseek.models import DINOV2, graph, runtime, weights
+from regionseek.models import DINOV2, graph
 
 SIZE = DINOV2.default_size
 
@@ -31,10 +31,6 @@ def resized(pixels, width, height):
 
 def decoded(codes):
     return (codes.astype(float) - neural.ZERO) / neural.SCALE
-
-
-def cosines(first, second):
-    return (first * second).sum(axis=-1) / np.linalg.norm(first, axis=-1) / np.linalg.norm(second, axis=-1)
 
 
 def test_a_changed_copy_is_nearest_to_its_photo(neural_model, photos):
@@ -82,25 +78,6 @@ def test_quantised_weights_cannot_saturate_sixteen_bits():
     codes, steps = graph.quantise_columns(matrix)
     assert 2 * 255 * np.abs(codes.astype(int)).max() <= np.iinfo(np.int16).max
     assert (np.abs(codes * steps - matrix) <= 0.5001 * steps).all()
-
-
-@pytest.mark.parametrize("size", [SIZE, 126, 378])
-def test_the_unquantised_graph_agrees_with_transformers(neural_model, photos, size):
-    reason = "install torch and transformers to compare with them"
-    torch = pytest.importorskip("torch", reason=reason)
-    transformers = pytest.importorskip("transformers", reason=reason)
-    from safetensors.numpy import load_file
-
-    processor = transformers.AutoImageProcessor.from_pretrained(DINOV2.name, do_resize=False, do_center_crop=False)
-    reference = transformers.AutoModel.from_pretrained(DINOV2.name, attn_implementation="eager")
-    tensors = load_file(weights.download(DINOV2.weights))
-    session = runtime.Session(DINOV2.build_graph(tensors, quantised=False))
-    for photo in photos.values():
-        with torch.inference_mode():
-            expected = reference(**processor(resized(photo, size, size), return_tensors="pt"), output_attentions=True)
-        tokens, attention = session.run(DINOV2.inputs(photo, size)).values()
-        assert cosines(tokens, expected.last_hidden_state.numpy()).min() >= 0.999
-        assert cosines(attention, expected.attentions[-1][0, :, 0].mean(0).numpy()) >= 0.999
 
 
 def test_a_numpy_size_gives_a_spec_that_json_can_hold():

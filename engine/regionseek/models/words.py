@@ -37,11 +37,12 @@ def embed(spec: ModelSpec, text: str) -> np.ndarray:
 @lru_cache(REMEMBERED_TEXTS)
 def _embedded(text: str) -> np.ndarray:
     session = session_of(SIGLIP2, TEXT_GRAPH)
-    embeddings = _embeddings(tokenise(text).tokens)
-    return unit(session.run({"embeddings": embeddings[None].astype(np.float32)})["vector"][0])
+    rows = embeddings(tokenise(text).tokens)
+    return unit(session.run({"embeddings": rows[None].astype(np.float32)})["vector"][0])
 
 
-def _embeddings(tokens: list[int]) -> np.ndarray:
+def embeddings(tokens: list[int]) -> np.ndarray:
+    """Only these rows of the table are read, unless one is damaged."""
     mapped = map_unchecked(SIGLIP2, TOKEN_TABLE)
     if mapped is not None and len(mapped) // TOKEN_ROW.itemsize > max(tokens):
         rows = np.frombuffer(mapped, TOKEN_ROW, max(tokens) + 1)[tokens]
