@@ -10,4 +10,16 @@ from regionseek.models.runtime import run
 from regionseek.models.siglip2 import SIGLIP2
 from regionseek.models.table import MODELS, model_of
 
-__all__ = ["DINOV2", "MODELS", "SIGLIP2", "Model", "ModelSpec", "Tokens", "Weights", "is_prepared", "model_of", "prepare", "run"]
+__all__ = [
+    "DINOV2",
+    "MODELS",
+    "SIGLIP2",
+    "Model",
+    "ModelSpec",
+    "Tokens",
+    "Weights",
+    "is_prepared",
+    "model_of",
+    "prepare",
+    "run",
+]

@@ -13,7 +13,7 @@ from regionseek.search.methods import METHODS, POINTS_BESIDE_WINDOWS, Method, Te
 from regionseek.search.options import SearchOptions
 
 WEIGHT_RANGE = (1e-6, 1e6)
-COMBINED_FAMILIES = ("objects", "points")  # either makes `combined` the default for a part
+COMBINED_FAMILIES = ("objects", "text", "points")  # any makes `combined` the default for a part
 COMBINED_LABELS = {term.label for term in METHODS["combined"].anywhere}
 
 
@@ -42,7 +42,7 @@ def default_method(corpus: Corpus, anywhere: bool = False) -> tuple[str, list[st
 
 def _combined_terms(corpus: Corpus) -> tuple[Term, ...]:
     """Those of likeness come first, and that of the points last."""
-    if corpus.has_family("objects"):
+    if corpus.has_family("objects") or corpus.has_family("text"):
         return tuple(term for term in METHODS["combined"].anywhere if corpus.has_family(term.family))
     return (*METHODS[_likeness_method(corpus)[0]].anywhere, POINTS_BESIDE_WINDOWS)
 

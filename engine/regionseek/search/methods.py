@@ -106,11 +106,12 @@ METHODS = {
         anywhere=(Term("text", "text", "whole", 1),),
         anywhere_matcher="text",
     ),
-    # An index without points leaves that term out. One without objects has the terms of its windows, then points.
+    # An index leaves out the terms whose families it lacks. With neither objects nor text, it has its windows' terms.
     "combined": Method(
         "The very same thing first, then things like it.",
         anywhere=(
             Term("objects", "objects", "whole", 1),
+            Term("text", "text", "whole", 3),
             Term("histograms", "color", "blocks", 3),
             Term("points", "points", "whole", 4),
         ),

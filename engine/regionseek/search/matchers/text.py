@@ -26,8 +26,8 @@ from regionseek.store.ragged import Ragged
 from regionseek.threads import run_all
 
 QUERY_CONTEXT = 2.0
-CROP_WEIGHT = 0.7
-SURROUNDINGS_WEIGHT = 0.4
+WHOLE_WEIGHT = 0.6
+SURROUNDINGS_WEIGHT = 0.5
 # Images differ among themselves several times more than in how they fit words, so words need a gain to have a say.
 WORDS_GAIN = 3.0
 AGAINST_WEIGHT = 0.5  # of what is not wanted
@@ -64,16 +64,15 @@ class TextMatcher(RegionMatcher):
         return [f'the text is too long for the model, so its end was left out: "{end}"' for end in ends if end]
 
     def vector_of_pixels(self, image: QueryImage) -> np.ndarray:
-        """A crop alone tells brands and lettering, and the patches under the box in a wider view the kind of thing."""
-        crop = models.run(self._spec, image.picture().pixels).whole
+        """A box is seen amid its surroundings. That view as a whole tells brands, and its patches kinds of thing."""
         if image.box is None:
-            return turned(crop)
+            return turned(models.run(self._spec, image.picture().pixels).whole)
         context = context_box(image.box, image.size, QUERY_CONTEXT)
         tokens = models.run(self._spec, image.part(context).pixels)
         inside = coverage(image.box, context, tokens.side)
         # A thin rim of surroundings is mostly the thing itself.
         around = SURROUNDINGS_WEIGHT * min(1.0, 2 * (1 - inside.mean())) * unit((1 - inside) @ tokens.patches)
-        return turned(CROP_WEIGHT * crop + unit(inside @ tokens.patches) - around)
+        return turned(WHOLE_WEIGHT * tokens.whole + unit(inside @ tokens.patches) - around)
 
     def remark(self, description: RegionQuery | None) -> str | None:
         return description.remark if description else None
