@@ -41,27 +41,31 @@ from PIL import Image
 from transformers import AutoImageProcessor, AutoModel
 name, *paths = sys.argv[1:]
 processor, model = AutoImageProcessor.from_pretrained(name), AutoModel.from_pretrained(name)
+tower = getattr(model, "vision_model", model)
 def each(batch):
     started = time.perf_counter()
     for first in range(0, len(paths), batch):
         with torch.inference_mode():
-            model(**processor([Image.open(path) for path in paths[first : first + batch]], return_tensors="pt"))
+            tower(**processor([Image.open(path) for path in paths[first : first + batch]], return_tensors="pt"))
     return (time.perf_counter() - started) / len(paths)
 print(min(each(1), each(16)))
 """
 
 
-def neural_ingest(work: Path, sizes: list[int]) -> Iterator[Row]:
-    models.prepare(models.DINOV2.spec())
-    folder, what = collection(work, 1000), "`ingest --neural` of 1,000 JPEGs, an image, against transformers"
-    ours = [ingest_seconds(work, folder, "--neural") / 1000]
+def ingest_against_transformers(work: Path, model: models.Model, switch: str, least: float) -> Row:
+    models.prepare(model.spec())
+    folder, what = collection(work, 1000), f"`ingest {switch}` of 1,000 JPEGs, an image, against transformers"
+    ours = [ingest_seconds(work, folder, switch) / 1000]
     python = os.environ.get("REGIONSEEK_TORCH_PYTHON", sys.executable)
-    command = [python, "-c", TRANSFORMERS, models.DINOV2.name, *sorted(folder.iterdir())[:160]]
+    command = [python, "-c", TRANSFORMERS, model.name, *sorted(folder.iterdir())[:160]]
     baseline = subprocess.run(command, capture_output=True, text=True, check=False)
     if baseline.returncode:
-        yield Row(what, spread(ours), "not run: set REGIONSEEK_TORCH_PYTHON")
-    else:
-        yield faster(what, ours, [float(baseline.stdout)], 4)
+        return Row(what, spread(ours), "not run: set REGIONSEEK_TORCH_PYTHON")
+    return faster(what, ours, [float(baseline.stdout)], least)
+
+
+def neural_ingest(work: Path, sizes: list[int]) -> Iterator[Row]:
+    yield ingest_against_transformers(work, models.DINOV2, "--neural", 4)
 
 
 def neural_search(work: Path, sizes: list[int]) -> Iterator[Row]:

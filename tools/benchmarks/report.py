@@ -14,7 +14,7 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks import copies, extras, ingesting, objects, points, roots, searching
+from benchmarks import copies, extras, ingesting, objects, points, roots, searching, words
 from benchmarks.collection import DATA, REPOSITORY
 from benchmarks.measuring import CORES, Row
 
@@ -41,6 +41,7 @@ TABLES = {
         points.points_exhaustive,
     ),
     "Objects": (objects.objects_search,),
+    "Words": (words.text_ingest, words.text_search),
     "Extras": (extras.neural_ingest, extras.neural_search, extras.server, extras.cluster),
 }
 SECTIONS = {section.__name__: section for sections in TABLES.values() for section in sections}

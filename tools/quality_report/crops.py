@@ -9,7 +9,7 @@ from PIL import Image
 
 from benchmarks.collection import DATA
 from quality_report.markdown import compose, table
-from quality_report.photo_sets import NEURAL, SEED, SETS, indexed, photos_of, public_index
+from quality_report.photo_sets import NEURAL, SEED, SETS, full_index, indexed, photos_of, public_index
 from regionseek import Index
 from regionseek.content import content_id
 
@@ -59,6 +59,8 @@ def section(work: Path) -> str:
         runs.append(("`combined`, with `--points`", indexed(work, DATA / name, False, f"{name}-points"), "combined"))
         if NEURAL:
             runs.append(("`combined`, with `--neural --points`", public_index(work, name), "combined"))
+        if NEURAL and name == "wang":  # the text family takes minutes for the larger set
+            runs.append(("`combined`, with `--full`", full_index(work, DATA / name, name), "combined"))
         for label, index, method in runs:
             rows.append([title, label, *(f"{share:.1%}" for share in traced(index, crops, method))])
     return compose(

@@ -19,6 +19,7 @@ SECTIONS = (
     "block_rules",
     "crops",
     "parts",
+    "words",
     "sizes",
     "same",
     "pasted",

@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks.collection import DATA
 from quality_report.markdown import compose, table
-from quality_report.photo_sets import NEURAL, indexed
+from quality_report.photo_sets import NEURAL, full_index, indexed
 from regionseek import Hit, Index
 from regionseek.boxes import Box
 
@@ -63,8 +63,10 @@ def part_set(name: str) -> PartSet:
     return PartSet(DATA / name / "images", _rows(DATA / name / "queries.csv"), truth)
 
 
-def part_index(work: Path, name: str, neural: bool = False) -> Index:
-    """Always with points."""
+def part_index(work: Path, name: str, neural: bool = False, text: bool = False) -> Index:
+    """Always with points. With text it has every family."""
+    if text:
+        return full_index(work, part_set(name).images, name)
     return indexed(work, part_set(name).images, neural, f"{name}-neural" if neural else name)
 
 
@@ -98,7 +100,7 @@ def small_things(parts: PartSet, label: str) -> tuple[PartSet, set[str]]:
     return parts._replace(truth={label: small}), parts.truth[label].keys() - small.keys()
 
 
-def _score(judged: list[tuple[list[Hit], PartQuery, PartSet]]) -> Score | None:
+def score_of(judged: list[tuple[list[Hit], PartQuery, PartSet]]) -> Score | None:
     precisions = [average_precision([hit.path for hit in hits], query, parts) for hits, query, parts in judged]
     on_target = [fits for hits, query, parts in judged for fits in boxes_on_target(hits[:TOP], query, parts)]
     return Score(float(np.mean(precisions)), float(np.mean(on_target)) if on_target else None) if judged else None
@@ -114,7 +116,7 @@ def score(index: Index, parts: PartSet, method: str | None = None, weights: str 
         truth, left_out = small_things(parts, query.label)
         if truth.truth[query.label].keys() - {str(query.path)}:
             small.append(([hit for hit in answer.hits if hit.path not in left_out], query, truth))
-    return Scores(_score(whole), _score(small))
+    return Scores(score_of(whole), score_of(small))
 
 
 def section(work: Path) -> str:
@@ -129,10 +131,13 @@ def section(work: Path) -> str:
             ("`--neural`", "`objects`", True, "objects", None),
             ("`--neural`", "`combined`, the default", True, None, "points=0"),
             ("`--neural --points`", "`combined`, the default", True, None, None),
+            ("`--text`", "`text`", True, "text", None),
+            ("`--full`", "`combined`, the default", True, None, None),
         ]
     rows = []
     for switches, title, neural, method, weights in runs:
-        scores = [score(part_index(work, name, neural), part_set(name), method, weights) for name in SETS]
+        text = switches in ("`--text`", "`--full`")
+        scores = [score(part_index(work, name, neural, text), part_set(name), method, weights) for name in SETS]
         small = [one.small_things for one in scores if one.small_things]
         rows.append([switches, title, *(one.all_things for one in scores), *small])
     logos, groceries, scenes = (len(part_set(name).queries) for name in SETS)
@@ -148,6 +153,6 @@ def section(work: Path) -> str:
         Trevisiol, Roelof van Zwol and Yannis Avrithis. **groceries**: {groceries} catalogue shots of cartons, many
         nearly alike, against shop photos, by Marcus Klasson, Cheng Zhang and Hedvig Kjellström. **scenes**: {scenes}
         boxes on kinds of thing in rooms and streets of ADE20K, by Bolei Zhou and colleagues. The settings of the
-        points and objects were chosen on these three, and the objects' whitening was fitted, without labels, on half
+        points, objects and text were chosen on these three, and the objects' whitening was fitted, without labels, on half
         of scenes and on Flickr8k.""",
     )

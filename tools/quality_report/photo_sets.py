@@ -5,6 +5,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from benchmarks.collection import DATA
+from benchmarks.measuring import linked_copy
 from regionseek import Index
 from regionseek.evaluation import MethodResult
 
@@ -21,6 +22,16 @@ def photos_of(name: str) -> list[Path]:
 def indexed(work: Path, folder: Path, neural: bool = bool(NEURAL), name: str = "") -> Index:
     index = Index(work / f"{name or folder.name}.index")
     index.ingest(folder, neural=neural, points=True)
+    return index
+
+
+@cache
+def full_index(work: Path, folder: Path, name: str) -> Index:
+    """With every family. It starts as a copy of the one without text, which other rows still need."""
+    index = Index(work / f"{name}-full.index")
+    if not index.path.exists():
+        linked_copy(indexed(work, folder, True, name if name in SETS.values() else f"{name}-neural").path, index.path)
+    index.ingest(folder, full=True)
     return index
 
 
