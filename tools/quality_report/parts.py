@@ -153,6 +153,6 @@ def section(work: Path) -> str:
         Trevisiol, Roelof van Zwol and Yannis Avrithis. **groceries**: {groceries} catalogue shots of cartons, many
         nearly alike, against shop photos, by Marcus Klasson, Cheng Zhang and Hedvig Kjellström. **scenes**: {scenes}
         boxes on kinds of thing in rooms and streets of ADE20K, by Bolei Zhou and colleagues. The settings of the
-        points, objects and text were chosen on these three, and the objects' whitening was fitted, without labels, on half
-        of scenes and on Flickr8k.""",
+        points, objects and text were chosen on these three, and the objects' whitening was fitted, without labels,
+        on half of scenes and on Flickr8k.""",
     )
