@@ -92,7 +92,7 @@ def _tune_worker() -> None:
 def _prepare_model(spec: models.ModelSpec, folder: Path | None) -> None:
     """A cluster's worker has a cache of its own to fill."""
     try:
-        models.prepare(spec, folder)
+        models.prepare(spec, folder, images_only=True)
     except RegionseekError as error:
         raise RegionseekError(
             f"a worker lacks the model {spec.name}; give all workers this machine's REGIONSEEK_CACHE, "

@@ -13,7 +13,7 @@ from regionseek.output import replacing
 from regionseek.paths import PathLike
 from regionseek.results.rows import result_row, result_schema
 from regionseek.search.hits import Answer, Hit, Stats
-from regionseek.search.inputs import ImageInput, name_of
+from regionseek.search.inputs import QueryInput, name_of
 from regionseek.search.searcher import Searcher
 from regionseek.tables import TABLE_WRITERS
 from regionseek.threads import even_groups, map_in_order
@@ -86,7 +86,7 @@ class Batch:
     """Answers queries as it is iterated, on all cores and in order, holding only a few at a time."""
 
     def __init__(
-        self, searcher: Searcher, queries: Sequence[ImageInput], skip_errors: bool, unlisted: Sequence[str] = ()
+        self, searcher: Searcher, queries: Sequence[QueryInput], skip_errors: bool, unlisted: Sequence[str] = ()
     ) -> None:
         """`unlisted` has a message for each folder of queries that could not be read."""
         self.method = searcher.method
@@ -116,7 +116,7 @@ class Batch:
         if not self.answered:
             raise UnreadableImage(f"no query could be used; the first: {self.failures[0]}")
 
-    def _answer(self, queries: Sequence[ImageInput]) -> tuple[list[Answer], list[str], Stats]:
+    def _answer(self, queries: Sequence[QueryInput]) -> tuple[list[Answer], list[str], Stats]:
         """The answers to some queries, and a message for each that could not be used."""
         stats, examples, failures = Stats(), [], []
         for snapshot in self._searcher.corpus.snapshots if len(self) > 1 else ():

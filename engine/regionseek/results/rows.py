@@ -26,6 +26,7 @@ def result_schema(method: str, weights: Mapping[str, float], columns: Mapping[st
         ("box", pa.list_(pa.int32())),
         ("outline", pa.list_(pa.list_(pa.int32()))),
         ("matches", pa.int32()),
+        ("probability", pa.float64()),
         ("key", pa.string()),
     ]
     return pa.schema(with_users(dict(fields), columns), {"method": method, "weights": json.dumps(dict(weights))})
@@ -51,6 +52,7 @@ def own_row(hit: Hit) -> Row:
         "box": hit.box and list(hit.box),
         "outline": hit.outline and list(map(list, hit.outline)),
         "matches": hit.matches,
+        "probability": hit.probability,
         "key": hit.key,
     }
 

@@ -102,8 +102,8 @@ def api(index: Index, writable: bool) -> APIRouter:
 
     @router.get("/search", response_model=schemas.SearchResponse)
     async def search_by_id(asked: Annotated[schemas.IndexedSearchParameters, Query()]) -> Response:
-        """Search with an indexed image."""
-        return await wrap_future(searchers.submit(search, index, indexed(asked.id), asked))
+        """Search with an indexed image, with words, or with both."""
+        return await wrap_future(searchers.submit(search, index, indexed(asked.id) if asked.id else None, asked))
 
     @router.post("/search", response_model=schemas.SearchResponse, openapi_extra=BODY_DESCRIPTION)
     async def search_by_upload(request: Request, asked: Annotated[schemas.SearchParameters, Query()]) -> Response:

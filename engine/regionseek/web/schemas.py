@@ -47,6 +47,9 @@ class PlainOptions(BaseModel):
     box: Text | None = Field(None, description="X,Y,W,H in pixels of the upright query; matched anywhere.")
     anywhere: bool = Field(False, description="Match the whole query against any part of each image.")
     same: bool = Field(False, description="Only images that are checked to hold the query, or that it holds.")
+    text: list[Text] = Field([], max_length=MAX_EXAMPLES, description="What to find, in words.")
+    not_text: list[Text] = Field([], max_length=MAX_EXAMPLES, description="What not to find.")
+    good_only: bool = Field(False, description="Only the hits that probably show the text.")
     max_distance: float | None = None
     exclude_self: bool = False
     since: Text | None = None
@@ -67,7 +70,7 @@ class SearchParameters(PlainOptions):
 
 
 class IndexedSearchParameters(SearchParameters):
-    id: Reference = Field(description=f"The query: {_REFERENCE}")
+    id: Reference | None = Field(None, description=f"The query, unless words or examples are: {_REFERENCE}")
 
 
 class SampleParameters(BaseModel):
@@ -132,6 +135,7 @@ class HitRow(BaseModel):
     box: Box | None
     outline: Outline | None = Field(description="The query's four corners in the hit; null if it was not checked.")
     matches: int | None = Field(description="How many points agree; null if the hit was not checked.")
+    probability: float | None = Field(description="That it shows what `text` says; null without that.")
     width: int
     height: int
     key: str | None = Field(description="Of an added image.")
@@ -149,6 +153,7 @@ class SearchResponse(BaseModel):
     box: Box | None
     searched: int = Field(description="How many distinct images passed the filters.")
     found: int = Field(description="How many hits there are, k at most, with those that offset skips.")
+    good: int | None = Field(description="With `text`: the rank at which the good hits end, which is 0 if none is.")
     notes: list[str]
     remark: str | None = Field(description="What to know about the query, such as that it has too little detail.")
     hits: list[HitRow]

@@ -28,7 +28,7 @@ def indexed(reference: str) -> Indexed:
     return Indexed(content_id, parse_box(box) if box else None)
 
 
-def search(index: Index, query: bytes | Indexed, asked: schemas.SearchParameters) -> Response:
+def search(index: Index, query: bytes | Indexed | None, asked: schemas.SearchParameters) -> Response:
     results = _results(index, query, asked)
     digests = _digests(results)
     if asked.expect and asked.expect not in digests:
@@ -39,7 +39,7 @@ def search(index: Index, query: bytes | Indexed, asked: schemas.SearchParameters
     return Response(_document(results, digests, wanted).model_dump_json(), media_type=MEDIA_TYPES["json"])
 
 
-def _results(index: Index, query: bytes | Indexed, asked: schemas.SearchParameters) -> Results:
+def _results(index: Index, query: bytes | Indexed | None, asked: schemas.SearchParameters) -> Results:
     """Images are passed on only as bytes or `Indexed`, because `Index.search` would open a string as a path."""
     like, unlike = list(map(indexed, asked.like)), list(map(indexed, asked.unlike))
     options = asked.model_dump(include=set(schemas.PlainOptions.model_fields))
@@ -83,6 +83,7 @@ def _document(results: Results, digests: list[str], wanted: slice) -> schemas.Se
         box=answer.box,
         searched=results.stats.images,
         found=len(results),
+        good=answer.good,
         notes=list(map(as_text, results.notes)),
         remark=answer.remark,
         hits=rows,

@@ -149,7 +149,7 @@ class RegionMatcher(Matcher[RegionQuery]):
         regions = sorted(map(RegionDistance, boxes, distances), key=lambda region: region.distance)
         if not regions:
             return PairMatch(distance=np.inf, term_distances=[np.inf])
-        edges = self.edges(Ragged.of([rows], rows.dtype), squared, squared.argmin(keepdims=True))
+        edges = self.edges(Ragged.of([rows], rows.dtype), squared, squared.argmin(0, keepdims=True))
         box, distance = tuple(pixel_boxes(edges[0], other.size).tolist()), regions[0].distance
         return PairMatch(distance=self._weight * distance, term_distances=[distance], box=box, regions=regions)
 
