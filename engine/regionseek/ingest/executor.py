@@ -18,6 +18,8 @@ from regionseek.threads import core_count
 
 WORKER_MEMORY = 2**30
 SINGLE_THREADED = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1")
+# loky takes a worker that grows by 300 MB for a leak and restarts it, but loading the models takes about as much.
+ROOM_FOR_MODELS = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e9"}
 
 
 class WorkerLost(Exception):
@@ -71,7 +73,10 @@ class LocalExecutor:
     def submit(self, jobs: list[Job], settings: Settings) -> Future:
         if self._pool is None:
             self._pool = loky.ProcessPoolExecutor(
-                self.workers, initializer=_prepare_worker, initargs=(os.getpid(),), env=SINGLE_THREADED
+                self.workers,
+                initializer=_prepare_worker,
+                initargs=(os.getpid(),),
+                env=SINGLE_THREADED | ROOM_FOR_MODELS,
             )
         try:
             return self._pool.submit(run_task, jobs, settings)

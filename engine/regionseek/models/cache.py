@@ -4,6 +4,7 @@ STEM-CHECKSUM.PART is a part, named by the checksum of its bytes. STEM.weights h
 from a folder, so that a damaged part can be built again from them.
 """
 
+import errno
 import logging
 import mmap
 import os
@@ -69,10 +70,15 @@ def is_prepared(model: Model) -> bool:
 
 
 def load_part(model: Model, part: str = GRAPH) -> bytes:
-    """The cached part, or one built again from files that are on disk. This never uses the network."""
+    found = find_part(model, part)
+    return found.read_bytes() if isinstance(found, Path) else found
+
+
+def find_part(model: Model, part: str) -> Path | bytes:
+    """The cached part's file, or the part built again from files that are on disk. This never uses the network."""
     cached = _intact(model, part)
     if cached is not None:
-        return cached[:]
+        return cached
     path = _on_disk(model, _sources(model)[part])
     if path is None:
         raise RegionseekError(
@@ -119,13 +125,15 @@ def _mapped(model: Model, part: str) -> Iterator[tuple[Path, mmap.mmap]]:
         try:
             with path.open("rb") as file:
                 mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        except (OSError, ValueError):  # the latter for an empty file
+        except (OSError, ValueError) as error:  # the latter for an empty file
+            if isinstance(error, OSError) and error.errno == errno.ENOMEM:
+                raise MemoryError("there is not enough memory to run the model") from error
             continue
         yield path, mapped
 
 
-def _intact(model: Model, part: str) -> mmap.mmap | None:
-    return next((mapped for path, mapped in _mapped(model, part) if path == _part_path(model, part, mapped)), None)
+def _intact(model: Model, part: str) -> Path | None:
+    return next((path for path, mapped in _mapped(model, part) if path == _part_path(model, part, mapped)), None)
 
 
 def _on_disk(model: Model, file: Weights) -> Path | None:

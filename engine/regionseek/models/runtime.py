@@ -5,11 +5,12 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 
 from regionseek.models.base import GRAPH, Model, ModelSpec, Tensors, Tokens
-from regionseek.models.cache import load_part
+from regionseek.models.cache import find_part
 from regionseek.models.extra import require
 from regionseek.models.table import model_of
 
@@ -30,7 +31,10 @@ def run(spec: ModelSpec, pixels: np.ndarray) -> Tokens:
 
 
 class Session:
-    def __init__(self, graph: bytes) -> None:
+    def __init__(self, graph: Path | bytes) -> None:
+        """From a file the runtime loads sooner and keeps one copy less, but it takes only names that are text."""
+        if isinstance(graph, Path) and not str(graph).isprintable():
+            graph = graph.read_bytes()
         runtime = require("onnxruntime")
         options = runtime.SessionOptions()
         options.intra_op_num_threads = 1
@@ -57,7 +61,7 @@ def session_of(model: Model, part: str = GRAPH) -> Session:
 @cache
 def _session(model: Model, part: str) -> Session:
     require("onnxruntime")  # a missing extra is named before a missing model
-    return Session(load_part(model, part))
+    return Session(find_part(model, part))
 
 
 @contextmanager
