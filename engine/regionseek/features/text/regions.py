@@ -17,8 +17,8 @@ PATCH_BYTES = 32
 # The box is left, top, right and bottom, as shares of the image's sides. `patches` has a bit for each, row by row.
 ROW = np.dtype([("box", "<f4", (4,)), ("patches", "u1", (PATCH_BYTES,)), ("vector", "i1", (DIMENSIONS,))])
 
-MAP_BLUR = 0.16
-BOX_LEVEL = 0.62  # between a map's lowest and highest value
+MAP_BLUR = 0.22
+BOX_LEVEL = 0.66  # between a map's lowest and highest value
 
 
 def family(spec: ModelSpec) -> RaggedFamily:
