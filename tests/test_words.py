@@ -16,6 +16,7 @@ from regionseek.features.objects.extents import overlaps
 from regionseek.features.text.regions import turned
 from regionseek.models import words
 from regionseek.search import region_ranking
+from regionseek.search.matchers import combined
 
 SAMPLES = REPOSITORY / "data" / "photos"
 KINDS = ("astronaut", "brick", "cat", "coffee", "grass", "rocket")
@@ -130,6 +131,7 @@ def test_words_combine_with_each_other_with_images_and_with_filters(library):
 
 def test_the_method_takes_an_image_or_a_box(library):
     index, photos = library
+    assert index.status().families == ["text"]
     own = index.search(sample("cat"), method="text")[0]
     assert (own.distance, own.probability, own.box) == (0, None, (0, 0, own.width, own.height))
     assert kinds(index.search(sample("rocket", 5), 3, method="text")) == ["rocket"] * 3
@@ -196,3 +198,18 @@ def test_a_query_that_is_no_file_and_reads_like_words_gets_a_hint(index, query, 
     with pytest.raises(UnreadableImage) as refusal:
         index.search(query)
     assert ("--text" in str(refusal.value)) == hinted
+
+
+@pytest.mark.parametrize(("switches", "terms"), [({}, ["text"]), ({"full": True}, ["objects", "text"])])
+def test_text_joins_the_default_for_a_box(library, neural_model, tmp_path, monkeypatch, switches, terms):
+    index = Index(shutil.copytree(library[0].path, tmp_path / "index"))
+    index.ingest(workers=1, **switches)
+    monkeypatch.setitem(combined.CEILINGS, "text", combined.Ceiling(rank=6, highest=2))
+    lawn = library[1] / "lawn" / "lawn.png"
+    hits = index.search(lawn, 10, box=CUP)
+    assert (hits.method, list(hits.weights)[: len(terms)]) == ("combined", terms)
+    assert kinds(hits[:4]) == ["lawn", "coffee", "coffee", "coffee"]
+    assert list(index.search(lawn, 99, box=CUP, exhaustive=True))[:10] == list(hits)
+    for hit in hits[1::4]:
+        assert hit.distance == pytest.approx(sum(hits.weights[term] * hit.distances[term] for term in hits.weights))
+        assert index.explain(lawn, hit.path, box=CUP).distance == pytest.approx(hit.distance)

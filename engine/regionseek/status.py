@@ -58,6 +58,7 @@ class Status:
     outdated: int  # contents from an older decoder, which the next ingest checks against their files
     removed: list[str]  # forgotten roots, which links do not lead back into
     columns: dict[str, str]  # the user's, each with its type
+    families: list[str]  # the optional ones that are switched on
 
 
 def status(snapshot: Snapshot, list_failed: bool) -> Status:
@@ -88,6 +89,7 @@ def status(snapshot: Snapshot, list_failed: bool) -> Status:
         outdated=count_outdated(snapshot),
         removed=list(manifest.removed),
         columns={name: TYPE_NAMES[type_] for name, type_ in types.items()},
+        families=list(manifest.recipe.families),
     )
 
 

@@ -160,6 +160,8 @@ def status(
     say(f"Disk      {byte_size(state.bytes)}, of which Parquet {byte_size(state.parquet_bytes)}")
     say(f"Segments  {state.segments}")
     say(f"Method    {state.default_method}")
+    if state.families:
+        say(f"Families  {', '.join(state.families)}")
     if state.neural:
         say(f"Model     {state.neural.model} at {state.neural.size} pixels")
     for name, type_ in state.columns.items():
