@@ -24,7 +24,7 @@ from regionseek.sources.selection import Selection
 from regionseek.store.column_types import stored_type
 
 BATCH_ROWS = 32
-CACHED_BYTES = 2**28
+CACHED_BYTES = 2**26  # loky takes a worker that grows by 300 MB for leaking, and restarts it
 READ_BYTES = 2**20  # without a buffer, pyarrow reads a whole row group at once
 EXTENSIONS = {b"\xff\xd8": ".jpg", b"\x89P": ".png", b"RI": ".webp", b"GI": ".gif", b"II": ".tif", b"BM": ".bmp"}
 
