@@ -14,7 +14,7 @@ from regionseek.ingest.root_columns import with_values
 from regionseek.ingest.worker import RETRY_ALWAYS, Described, Failed
 from regionseek.paths import folder_prefix
 from regionseek.store.building import write_delta
-from regionseek.store.column_writing import Values, columns_after_ingest
+from regionseek.store.column_writing import columns_after_ingest
 from regionseek.store.file_table import FILE_SCHEMA, NO_CONTENT, deletions
 from regionseek.store.snapshot import Snapshot
 from regionseek.store.writer import Writer
@@ -38,7 +38,6 @@ class Ledger:
         self._files: list[tuple] = []
         self._deleted: list[int] = []
         self._contents: list[DescribedContent] = []
-        self._values: list[Values] = []  # the user's columns, for entries of `_files`
 
     @property
     def size(self) -> int:
@@ -137,7 +136,7 @@ class Ledger:
             files, values = with_values(_table(self._files, FILE_SCHEMA), writer.manifest.roots)
             rows = pa.concat_tables([files, deletions(np.array(self._deleted, np.int64))])
             deltas += (write_delta(writer, rows),)
-            columns = columns_after_ingest(writer, rows, [*values, *self._values])
+            columns = columns_after_ingest(writer, rows, values)
         writer.commit(
             segments=segments,
             file_table=deltas,
@@ -145,7 +144,7 @@ class Ledger:
             next_entry=self._next_entry,
             next_content=self._next_content,
         )
-        self._files, self._deleted, self._contents, self._values = [], [], [], []
+        self._files, self._deleted, self._contents = [], [], []
 
 
 def _table(rows: list[tuple], schema: pa.Schema) -> pa.Table:
