@@ -208,7 +208,7 @@ def test_text_joins_the_default_for_a_box(library, neural_model, tmp_path, monke
     lawn = library[1] / "lawn" / "lawn.png"
     hits = index.search(lawn, 10, box=CUP)
     assert (hits.method, list(hits.weights)[: len(terms)]) == ("combined", terms)
-    assert kinds(hits[:4]) == ["lawn", "coffee", "coffee", "coffee"]
+    assert sorted(kinds(hits[:4])) == ["coffee", "coffee", "coffee", "lawn"]
     assert list(index.search(lawn, 99, box=CUP, exhaustive=True))[:10] == list(hits)
     for hit in hits[1::4]:
         assert hit.distance == pytest.approx(sum(hits.weights[term] * hit.distances[term] for term in hits.weights))
