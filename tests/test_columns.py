@@ -95,6 +95,11 @@ def test_cells_that_could_be_misread_stay_text(index, tmp_path, cells, values, n
     assert any("line 2" in note for note in report.notes) == noted
 
 
+def test_a_point_beside_semicolons_may_stand_between_thousands(index, tmp_path):
+    assert index.annotate(written(tmp_path, "path;a;b\n00.jpg;1.200;1.25\n")).columns == {"a": "text", "b": "number"}
+    assert index.annotate(written(tmp_path, "path,a\n00.jpg,1.200\n")).columns == {"a": "number"}
+
+
 def test_a_table_that_cannot_be_right_changes_nothing(annotated, tmp_path):
     tables = {
         "path,stock\n00.jpg,1\n00.jpg,2\n": "line 3: 00.jpg has other values on line 2",

@@ -35,7 +35,11 @@ class WholeTable(NamedTuple):
     named: dict[str, int]  # the position of each wanted column that it has
     columns: list[pa.ChunkedArray]
     places: list[str]  # of each row
-    is_typed: bool  # else every cell is text, as it was written
+    delimiter: str | None  # of a CSV file, whose cells are all text, as they were written
+
+    @property
+    def is_typed(self) -> bool:
+        return self.delimiter is None
 
     def texts(self, meaning: str) -> list[str]:
         if meaning not in self.named:
@@ -70,7 +74,7 @@ def whole_table(table: pa.Table, headers: Headers, name: str) -> WholeTable:
     plain = ["" if _is_bulky(field.type) else cell for cell, field in zip(header, table.schema, strict=True)]
     if not (named := _any_named(plain, headers, name)):
         raise MissingColumns(f"{name} needs a column {' or '.join(headers)}, and has {', '.join(header)}")
-    return WholeTable(name, header, named, table.columns, [f"row {row + 1}" for row in range(len(table))], True)
+    return WholeTable(name, header, named, table.columns, [f"row {row + 1}" for row in range(len(table))], None)
 
 
 def _is_parquet(path: str) -> bool:
@@ -132,7 +136,7 @@ def _whole_csv(path: str, headers: Headers) -> WholeTable:
     rows = [(line, cells) for line, cells in _full_records(path, header, below) if "".join(cells).strip()]
     columns = [pa.chunked_array([[cells[column] for _, cells in rows]], pa.string()) for column in range(len(header))]
     names = [" ".join(cell.split()) for cell in header]
-    return WholeTable(path, names, named, columns, [f"line {line}" for line, _ in rows], False)
+    return WholeTable(path, names, named, columns, [f"line {line}" for line, _ in rows], delimiter)
 
 
 def _text(path: str) -> str:

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks import copies, extras, ingesting, objects, points, roots, searching, words
+from benchmarks import copies, extras, ingesting, items, objects, points, roots, searching, words
 from benchmarks.collection import DATA, REPOSITORY
 from benchmarks.measuring import CORES, Row
 
@@ -23,6 +23,7 @@ START, END = "<!-- tools/bench writes from here -->", "<!-- to here -->"
 TABLES = {
     "Ingest": (ingesting.build, ingesting.small_jpegs, ingesting.large_files, ingesting.refresh, ingesting.upkeep),
     "Archives and watching": (roots.archives, roots.watching),
+    "Keys and columns": (items.single_adds, items.bulk_adds, items.filtered_search),
     "Warm search": (
         searching.warm,
         searching.modes,

@@ -86,7 +86,7 @@ def _values(table: WholeTable, snapshot: Snapshot) -> tuple[pa.Table, list[str]]
             columns[name] = column
         else:
             texts = column.to_pylist()
-            columns[name] = _typed(name, texts, snapshot)
+            columns[name] = _typed(name, texts, table, snapshot)
             if columns[name].type == TEXT and (row := cells.obstacle(texts)) is not None:
                 notes.append(
                     f"the column {name} is kept as text because of {texts[row].strip()!r:.40} on {table.places[row]}; "
@@ -97,9 +97,10 @@ def _values(table: WholeTable, snapshot: Snapshot) -> tuple[pa.Table, list[str]]
     return pa.table(columns), notes
 
 
-def _typed(name: str, texts: list[str], snapshot: Snapshot) -> pa.Array:
-    """Cells that look like numbers join a column of text as text, unless no cell of that is left beside them."""
-    column, stored = cells.typed(texts), snapshot.columns
+def _typed(name: str, texts: list[str], table: WholeTable, snapshot: Snapshot) -> pa.Array:
+    """Cells that look like numbers join a column of text as text, unless they mend one that a stray cell made text."""
+    # Spreadsheets write semicolons where the comma is the decimal mark, and there 1.234 is a whole number.
+    column, stored = cells.typed(texts, ",." if table.delimiter == ";" else ","), snapshot.columns
     if column.type != TEXT and stored.types.get(name) == TEXT:
         values = stored.take(name, stored.filled_rows()).drop_null()
         if len(values) > len(texts) or cells.obstacle(values.to_pylist()) is None:

@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from itertools import chain, islice
@@ -26,7 +27,7 @@ from regionseek.store.writer import Writer, open_writer
 
 FEW = 24  # so many are described sooner than workers start
 MANY = 10_000  # what to expect of an iterable that does not tell its length
-COMMIT_BYTES = 256 * 2**20
+COMMIT_BYTES = 128 * 2**20
 
 
 @dataclass(frozen=True)
@@ -77,9 +78,14 @@ def add_many(reader: Reader, given: Iterable[GivenItem], options: IngestOptions,
     if len(first) <= FEW:
         _commit(reader, [_described(item, snapshot) for item in first], report, wait, merging.merge_tiers)
         return report
-    with closing(described_by_workers(chain(first, items), expected, snapshot, options)) as described:
+    described = described_by_workers(chain(first, items), expected, snapshot, options)
+    # A commit writes every byte of its batch. The workers go on with the next meanwhile.
+    with closing(described), ThreadPoolExecutor(1) as committer:
+        commit = committer.submit(lambda: None)
         for batch in _batches(described):
-            _commit(reader, batch, report, wait, merging.merge_during_ingest)
+            commit.result()
+            commit = committer.submit(_commit, reader, batch, report, wait, merging.merge_during_ingest)
+        commit.result()
     with _writing(reader, wait) as writer:
         merging.merge_tiers(writer)
     return report

@@ -16,7 +16,7 @@ from regionseek.items.item import Item
 from regionseek.store.manifest import Manifest
 from regionseek.store.snapshot import Snapshot
 
-BYTES_IN_FLIGHT = 256 * 2**20
+BYTES_IN_FLIGHT = 128 * 2**20
 
 
 def pixel_limit(manifest: Manifest) -> int:

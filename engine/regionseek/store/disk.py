@@ -3,13 +3,17 @@
 import errno
 import os
 import stat
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
 from regionseek.store.manifest import MANIFEST
 
 PRIVATE = 0o600
+SYNCS_AT_ONCE = 12
 LOSS_OF_DATA = (errno.EIO, errno.ENOSPC, errno.EDQUOT)
 
 
@@ -38,6 +42,22 @@ def write_file(path: Path, mode: int, write: Callable[[BinaryIO], object], sync:
         file.flush()
         if sync:
             os.fsync(file.fileno())
+
+
+def sync_files(paths: Sequence[Path]) -> None:
+    """With their names. Side by side, since a file system flushes once for all the syncs that are waiting."""
+    tasks: list[Callable[[], None]] = [partial(_sync_file, path) for path in paths]
+    tasks += [partial(sync_folder, folder) for folder in {path.parent for path in paths}]
+    with ThreadPoolExecutor(SYNCS_AT_ONCE) as threads:
+        with suppress(RuntimeError):  # no pool takes work once the main thread has ended, but others may still write
+            tasks = [threads.submit(task).result for task in tasks]
+        for task in tasks:
+            task()
+
+
+def _sync_file(path: Path) -> None:
+    with open(path, "r+b" if os.name == "nt" else "rb") as file:  # Windows syncs only what is open for writing
+        os.fsync(file.fileno())
 
 
 def sync_folder(folder: Path) -> None:

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -112,15 +112,27 @@ class Manifest:
         return [*self.parquet_files(), *self.derived_files()]
 
 
+def _as_json(value: object, sort_keys: bool = False) -> str:
+    """Every `add` writes a manifest, and `asdict` and `indent` would each take several times as long as this."""
+    return json.dumps(value, sort_keys=sort_keys, default=_fields)
+
+
+def _fields(value: Any) -> dict[str, Any]:
+    return {each.name: getattr(value, each.name) for each in fields(value)}
+
+
 def _checksum(content: dict[str, Any]) -> str:
-    return xxhash.xxh3_64_hexdigest(json.dumps(content, sort_keys=True).encode())
+    return xxhash.xxh3_64_hexdigest(_as_json(content, sort_keys=True).encode())
 
 
 def serialise(manifest: Manifest) -> bytes:
-    content = asdict(manifest)
+    """A line for each key."""
+    content = _fields(manifest)
     del content["format_version"]
+    content["roots"] = [replace(root, path=ADDED) if root.kind == ADDED else root for root in manifest.roots]
     header = {"format": FORMAT, "format_version": FORMAT_VERSION, "checksum": _checksum(content)}
-    return json.dumps(header | content, indent=1).encode()
+    lines = ",\n".join(f' "{key}": {_as_json(value)}' for key, value in (header | content).items())
+    return f"{{\n{lines}\n}}".encode()
 
 
 def parse(data: bytes, folder: Path) -> Manifest | None:
@@ -151,7 +163,7 @@ def parse(data: bytes, folder: Path) -> Manifest | None:
 def _from_content(content: dict[str, Any], version: int, folder: Path) -> Manifest:
     recipe = content["recipe"]
     typed: dict[str, Any] = {
-        "roots": tuple(_root(fields, folder) for fields in content["roots"]),
+        "roots": tuple(_root(root, folder) for root in content["roots"]),
         "removed": tuple(content["removed"]),
         "segments": tuple(
             SegmentEntry(**entry | {"parquet": _stored(entry["parquet"]), "derived": _stored(entry["derived"])})
@@ -165,12 +177,12 @@ def _from_content(content: dict[str, Any], version: int, folder: Path) -> Manife
     return Manifest(**content | typed, format_version=version)
 
 
-def _root(fields: dict[str, Any], folder: Path) -> Root:
-    typed: dict[str, Any] = {key: tuple(fields[key]) for key in ("excludes", "removed", "offline")}
-    typed["volumes"] = tuple(Volume(**volume) for volume in fields["volumes"])
-    if fields["kind"] == ADDED:  # it goes wherever the index is moved or copied to
+def _root(given: dict[str, Any], folder: Path) -> Root:
+    typed: dict[str, Any] = {key: tuple(given[key]) for key in ("excludes", "removed", "offline")}
+    typed["volumes"] = tuple(Volume(**volume) for volume in given["volumes"])
+    if given["kind"] == ADDED:  # it goes wherever the index is moved or copied to
         typed["path"] = os.path.join(folder, ADDED)
-    return Root(**fields | typed)
+    return Root(**given | typed)
 
 
 def _stored(files: dict[str, dict[str, Any]]) -> dict[str, StoredFile]:

@@ -19,6 +19,8 @@ from regionseek.store.writer import Writer
 SEGMENT_ROWS = 131_072  # bounds the memory that writing one segment takes
 PACK_BYTES = 64 * 2**20  # a pack of this size is merged no further
 FEWEST_TO_MERGE = 3
+LEAST_COST = 64  # in rows: a smaller segment or delta costs a search, and a merge, as much as one of this size
+FEWEST_PACKS_OR_COLUMNS = 8  # these hardly slow a search, and each merge is a commit
 MOST_UNMERGED = 40  # a slow ingest commits often, and every file of the index has to be mapped
 
 
@@ -33,13 +35,13 @@ class Kept(NamedTuple):
         return len(self.rows)
 
 
-def tier_to_merge(sizes: Sequence[int]) -> list[int]:
+def tier_to_merge(sizes: Sequence[int], fewest: int = FEWEST_TO_MERGE) -> list[int]:
     """Positions of the smallest items, from the first that is no larger than all smaller ones together.
 
     Each merge at least doubles the item that a row is in, so few items remain and a row is rewritten few times.
     """
     order = sorted(range(len(sizes)), key=lambda position: -sizes[position])
-    for start in range(len(order) - FEWEST_TO_MERGE + 1):
+    for start in range(len(order) - fewest + 1):
         if sizes[order[start]] <= sum(sizes[position] for position in order[start + 1 :]):
             return sorted(order[start:])
     return []
@@ -64,7 +66,7 @@ def merge_tiers(writer: Writer) -> None:
         if kept.size <= kept.segment.rows // 2:  # mostly superseded
             _merge_segments(writer, [kept])
     for alike in _small_by_features(writer):
-        tier = tier_to_merge([kept.size for kept in alike])
+        tier = tier_to_merge([max(kept.size, LEAST_COST) for kept in alike])
         for group in _packed([alike[position] for position in tier]):
             if len(group) > 1:
                 _merge_segments(writer, group)
@@ -75,13 +77,13 @@ def merge_tiers(writer: Writer) -> None:
 
 
 def _merge_delta_tier(writer: Writer) -> None:
-    _merge_deltas(writer, tier_to_merge([len(live) for live in writer.snapshot.files.live]))
+    _merge_deltas(writer, tier_to_merge([max(len(live), LEAST_COST) for live in writer.snapshot.files.live]))
 
 
 def _merge_column_tier(writer: Writer) -> None:
     sizes = [len(part.keys["entry"]) for part in writer.snapshot.columns.files]
     # Their order matters, so these merge from some file to the last.
-    for first in range(len(sizes) - FEWEST_TO_MERGE + 1):
+    for first in range(len(sizes) - FEWEST_PACKS_OR_COLUMNS + 1):
         if sizes[first] <= sum(sizes[first + 1 :]):
             return writer.commit(columns=merged_columns(writer, first))
 
@@ -90,11 +92,11 @@ def _small_packs(writer: Writer) -> list[Pack]:
     return [pack for pack in writer.snapshot.packs.packs if pack.file.stored.size < PACK_BYTES]
 
 
-def _merge_pack_tier(writer: Writer) -> None:
+def _merge_pack_tier(writer: Writer, fewest: int = FEWEST_PACKS_OR_COLUMNS) -> None:
     """Every row is kept, since only all packs together tell which rows no longer count."""
     small = _small_packs(writer)
-    tier = [small[position] for position in tier_to_merge([pack.file.stored.size for pack in small])]
-    if tier:
+    sizes = [pack.file.stored.size for pack in small]
+    if tier := [small[position] for position in tier_to_merge(sizes, fewest)]:
         _merge_packs(writer, {pack: np.arange(pack.file.metadata.num_rows) for pack in tier})
 
 
@@ -120,7 +122,7 @@ def _compact_packs(writer: Writer) -> None:
         for position, pack in enumerate(packs):
             if len(kept := np.sort(rows[holders == position])) < pack.file.metadata.num_rows:
                 _merge_packs(writer, {pack: kept})
-    _merge_pack_tier(writer)
+    _merge_pack_tier(writer, FEWEST_TO_MERGE)
 
 
 def _compact_columns(writer: Writer) -> None:

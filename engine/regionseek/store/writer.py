@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 
 from regionseek.errors import IndexDamaged, IndexUnavailable
 from regionseek.store import disk, manifest_files
-from regionseek.store.journal import DAMAGED, SUBFOLDERS, Journal, file_number, stored_names
+from regionseek.store.journal import DAMAGED, Journal, file_number, stored_names
 from regionseek.store.locking import write_lock
 from regionseek.store.manifest import FORMAT_VERSION, MANIFEST, RECHECK, Manifest, StoredFile, no_index
 from regionseek.store.manifest_files import ManifestLost
@@ -74,12 +74,12 @@ class Writer:
         self._journal.delete_unnamed(manifest, self._mode)
 
     def store(self, subfolder: str, label: str, write: Callable[[BinaryIO], object]) -> StoredFile:
-        """Write a new file durably. It is part of the index only once a commit names it."""
+        """Write a new file. It is durable, and part of the index, only once a commit names it."""
         name = f"{subfolder}/{self._next_file:08}.{label}"
         self._next_file += 1
         self._journal.note([name], self._mode)
         disk.make_folder(self.folder / subfolder, self._mode)
-        disk.write_file(self.folder / name, self._mode, write)
+        disk.write_file(self.folder / name, self._mode, write, sync=False)
         return as_stored(self.folder, name)
 
     def set_aside(self, name: str) -> None:
@@ -93,9 +93,7 @@ class Writer:
             return
         manifest = replace(manifest, next_file=self._next_file, commit=manifest.commit + 1)
         old_names, new_names = ({file.name for file in each.files()} for each in (self.manifest, manifest))
-        for subfolder in SUBFOLDERS:
-            if any(name.startswith(subfolder) for name in new_names - old_names):
-                disk.sync_folder(self.folder / subfolder)
+        disk.sync_files([self.folder / name for name in sorted(new_names - old_names)])
         self._journal.note(old_names - new_names - self._damaged, self._mode)
         manifest_files.publish(self.folder, manifest, self._mode)
         self.snapshot = Snapshot(self.folder, manifest, self.snapshot)
