@@ -47,7 +47,7 @@ def test_the_references_are_current(name):
 
 def test_every_command_is_a_method_of_the_index():
     commands = re.findall(r"^## `regionseek (\w+)", PAGES["cli.md"](), re.MULTILINE)
-    assert len(commands) == 13
+    assert len(commands) == 15
     assert all(callable(getattr(Index, command)) for command in commands)
 
 

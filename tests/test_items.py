@@ -178,6 +178,13 @@ def test_a_later_family_is_computed_from_the_kept_bytes(empty):
     assert held(empty)["a"][1] == {"n": 1}
 
 
+def test_labels_may_name_images_by_key(empty, tmp_path):
+    empty.add_many((f"sku/{number}", encoded_scene(number)) for number in range(4))
+    (tmp_path / "labels.csv").write_text("key,label\nsku/0,a\nsku/1,a\nsku/2,b\nsku/3,b\nsku/4,b\n")
+    notes = empty.evaluate(labels=tmp_path / "labels.csv").notes
+    assert [note.rpartition("; ")[2] for note in notes if "label" in note] == ["the first is sku/4 on line 6"]
+
+
 def test_remove_and_relocate_leave_added_images_alone(photos, tmp_path):
     index = Index(photos / "index")
     index.ingest(photos)

@@ -26,7 +26,6 @@ METADATA = {
     "relative_path": pa.string(),
     "content_id": pa.string(),
     "path_bytes": pa.binary(),
-    "key": pa.string(),
     "root": pa.string(),
     "bytes": pa.int64(),
     "modified": pa.timestamp("us", "UTC"),
@@ -115,7 +114,8 @@ def _feature_columns(snapshot: Snapshot) -> dict[str, FixedColumn | RaggedColumn
 
 
 def _own_types(snapshot: Snapshot) -> dict[str, pa.DataType]:
-    return METADATA | {name: column.empty().type for name, column in _feature_columns(snapshot).items()}
+    features = {name: column.empty().type for name, column in _feature_columns(snapshot).items()}
+    return METADATA | features | {"key": pa.string()}
 
 
 def export_schema(snapshot: Snapshot, columns: str | Sequence[str] | None) -> pa.Schema:

@@ -82,11 +82,21 @@ def _run() -> None:
     group.main(windows_expand_args=False)
 
 
+class _WithoutPandas:
+    """Arrow loads pandas wherever that is installed, which would add a third to the time of a search."""
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError("a search does without pandas", name=name)
+
+
 def main() -> None:
     # Our matrices are small, and idle BLAS threads spin on the cores that workers and sweeps need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Most of a short run is importing, which makes many objects and no garbage.
     gc.set_threshold(100_000)
+    if sys.argv[1:2] == ["search"]:
+        sys.meta_path.insert(0, _WithoutPandas())
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         _run()

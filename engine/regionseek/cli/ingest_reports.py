@@ -91,7 +91,10 @@ def _report_problems(report: "IngestReport", quiet: bool) -> None:
             f"{old} seems to have moved, and is now indexed twice; run regionseek relocate {shlex.join([old, new])}"
         )
     for name in report.repaired:
-        problem(f"replaced the damaged file {name}")
+        if name.startswith(("items/", "columns/")):
+            problem(f"kept what can be read of the damaged file {name}; add or annotate the rest again")
+        else:
+            problem(f"replaced the damaged file {name}")
     for place in report.offline[: console.LISTED_PROBLEMS]:
         reason = report.offline_reasons.get(place)
         state = f"{place}: {reason}" if reason else f"{place} is missing, empty, not mounted or may not be read"

@@ -3,12 +3,16 @@
 import os
 import re
 import unicodedata
+from contextlib import suppress
 from typing import NamedTuple
 
 from regionseek.errors import RegionseekError
-from regionseek.table_reading import PATH_HEADERS, read_table
+from regionseek.table_reading import PATH_HEADERS, MissingColumns, TableRow, read_table
 
-HEADERS = {"path": PATH_HEADERS, "label": ("label", "labels", "class", "classname", "category")}
+HEADERS: dict[str, tuple[str, ...]] = {
+    "path": PATH_HEADERS,
+    "label": ("label", "labels", "class", "classname", "category"),
+}
 _FILE_NAME = re.compile(r".+\.[a-z][a-z0-9]{1,3}", re.IGNORECASE)
 
 
@@ -21,7 +25,7 @@ class LabelRow(NamedTuple):
 def read_label_file(path: str) -> list[LabelRow]:
     """Rows with an empty label are left out."""
     labelled = []
-    for place, (name, text) in read_table(path, HEADERS, is_data=_starts_with_a_file):
+    for place, (name, text) in _rows(path):
         if label := unicodedata.normalize("NFC", " ".join(text.split())):
             if not name.strip():
                 raise RegionseekError(f"{path}, {place}: the label {label} has no path; fill it in or delete the row")
@@ -29,6 +33,16 @@ def read_label_file(path: str) -> list[LabelRow]:
     if not labelled:
         raise RegionseekError(f"{path} labels no image; each row needs a path and a label")
     return labelled
+
+
+def _rows(path: str) -> list[TableRow]:
+    """A column `key` names the images only where none is a path."""
+    try:
+        return read_table(path, HEADERS, is_data=_starts_with_a_file)
+    except MissingColumns:
+        with suppress(MissingColumns):
+            return read_table(path, HEADERS | {"path": ("key",)})
+        raise
 
 
 def _starts_with_a_file(cells: list[str]) -> bool:

@@ -3,10 +3,13 @@
 import os
 from collections.abc import Iterable, Sequence
 
+from regionseek import sources
 from regionseek.errors import RegionseekError
 from regionseek.evaluation.label_file import LabelRow, read_label_file
 from regionseek.path_matching import PathFinder
 from regionseek.paths import PathLike, as_text, resolve
+from regionseek.store.keys import key_of
+from regionseek.store.manifest import ADDED
 
 
 def folder_labels(paths: Iterable[str]) -> tuple[dict[str, str], list[str]]:
@@ -19,14 +22,16 @@ def folder_labels(paths: Iterable[str]) -> tuple[dict[str, str], list[str]]:
     return {path: names[folder] for path, folder in folder_of.items()}, notes
 
 
-def file_labels(source: PathLike, paths: Iterable[str], roots: Sequence[str]) -> tuple[dict[str, str], list[str]]:
-    """From a file whose paths are absolute, relative to a root or to the file, or the unique end of a path."""
+def file_labels(source: PathLike, paths: Sequence[str], roots: Sequence[str]) -> tuple[dict[str, str], list[str]]:
+    """From a file whose paths are absolute, relative to a root or to the file, the unique end of a path, or keys."""
     file = os.path.expanduser(source)
     finder = PathFinder(paths, [*roots, os.path.dirname(resolve(file))])
+    added = {root for root in roots if sources.kind_of(root) == ADDED}
+    by_key = {key_of(os.path.basename(path)): path for path in paths if os.path.dirname(path) in added}
     rows: dict[str, LabelRow] = {}
     unknown = []
     for row in read_label_file(file):
-        path = finder.find_one(row.name, f"{file}, {row.place}")
+        path = by_key.get(row.name) or finder.find_one(row.name, f"{file}, {row.place}")
         if path is None:
             unknown.append(row)
         elif (earlier := rows.setdefault(path, row)).label != row.label:

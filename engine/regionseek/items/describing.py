@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import closing
+from functools import cache
 
 from regionseek import models
 from regionseek.features.families import compile_if_it_pays, features
@@ -18,6 +19,8 @@ from regionseek.store.snapshot import Snapshot
 
 BYTES_IN_FLIGHT = 128 * 2**20
 
+_prepare_model = cache(models.prepare)  # it reads the whole model to check it
+
 
 def pixel_limit(manifest: Manifest) -> int:
     return manifest.max_pixels or MAX_PIXELS
@@ -25,7 +28,7 @@ def pixel_limit(manifest: Manifest) -> int:
 
 def _settings(manifest: Manifest, compiled: bool = False) -> Settings:
     for spec in manifest.recipe.models:
-        models.prepare(spec)
+        _prepare_model(spec)
     versions = {name: feature.version for name, feature in features(manifest.recipe).items()}
     return Settings(versions=versions, recipe=manifest.recipe, max_pixels=pixel_limit(manifest), compiled=compiled)
 
