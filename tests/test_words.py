@@ -212,4 +212,5 @@ def test_text_joins_the_default_for_a_box(library, neural_model, tmp_path, monke
     assert list(index.search(lawn, 99, box=CUP, exhaustive=True))[:10] == list(hits)
     for hit in hits[1::4]:
         assert hit.distance == pytest.approx(sum(hits.weights[term] * hit.distances[term] for term in hits.weights))
-        assert index.explain(lawn, hit.path, box=CUP).distance == pytest.approx(hit.distance)
+        explained = index.explain(lawn, hit.path, box=CUP)
+        assert (explained.distance, explained.match_box) == (pytest.approx(hit.distance), hit.box)

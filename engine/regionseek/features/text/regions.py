@@ -61,14 +61,16 @@ def stored_regions(tokens: Tokens) -> np.ndarray:
     return rows
 
 
-def likeliest_boxes(rows: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """(n, 4) edges, from n images' rows and how well each row fits a query, both (n, 1 + REGIONS).
-
-    A thing often spans several regions, so the box is drawn on the map that their scores make together.
-    """
+def score_maps(rows: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """(n, side, side), from n images' rows and how well each row fits a query, both (n, 1 + REGIONS)."""
     masks = np.unpackbits(rows["patches"][:, 1:], axis=-1, count=SIDE**2)
-    maps = np.take_along_axis(scores[:, 1:], masks.argmax(axis=1), axis=1).astype(np.float32)
-    return _boxes_of_highest(blurred(maps.T.reshape(SIDE, SIDE, -1), MAP_BLUR).transpose(2, 0, 1), BOX_LEVEL)
+    return np.take_along_axis(scores[:, 1:], masks.argmax(axis=1), axis=1).astype(np.float32).reshape(-1, SIDE, SIDE)
+
+
+def likeliest_boxes(rows: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """(n, 4) edges. A thing often spans several regions, so its box is drawn on the map of all their scores."""
+    maps = blurred(score_maps(rows, scores).transpose(1, 2, 0), MAP_BLUR)
+    return _boxes_of_highest(maps.transpose(2, 0, 1), BOX_LEVEL)
 
 
 def _boxes_of_highest(maps: np.ndarray, level: float) -> np.ndarray:

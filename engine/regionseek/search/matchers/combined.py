@@ -5,27 +5,31 @@ all but the images that it finds: those whose points agree more than chance expl
 stand out, and those nearest by text. So a hit is among the most alike, or else among those found.
 """
 
+import heapq
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from regionseek import warmup
-from regionseek.catalog.corpus import Corpus, SegmentView
+from regionseek.boxes import Box
+from regionseek.catalog.corpus import Corpus, SegmentView, StoredImage
 from regionseek.errors import ImageUnavailable, InvalidOption
 from regionseek.search.hits import Stats
 from regionseek.search.matchers.base import Match, Matcher, PairMatch, Query, Wanted
 from regionseek.search.matchers.objects import ExpandingMatcher
 from regionseek.search.matchers.points import Finding, PointDescription, PointMatcher, placed
+from regionseek.search.matchers.regions import RegionMatcher
 from regionseek.search.matchers.text import TextMatcher
 from regionseek.search.matchers.windows import WindowComparison, WindowMatcher
 from regionseek.search.methods import METHODS, Term
 from regionseek.search.options import SearchOptions
 from regionseek.search.query_image import QueryImage
+from regionseek.search.voted_box import voted_box
 from regionseek.threads import run_all
 
 PLACING_EVIDENCE = 1.5  # from here on, the points' box is the better one
@@ -127,7 +131,27 @@ class CombinedMatcher(Matcher[Descriptions]):
         if wanted.max_distance >= of_others:
             rest = Wanted(wanted.count, wanted.max_distance - of_others + 1e-9)
             matches += self._alike(likeness, others, rest, stats, parallel)
-        return [self._lifted(match, standing_out, findings.get((match.view, match.row))) for match in matches]
+        lifted = [self._lifted(match, standing_out, findings) for match in matches]
+        if "text" in standing_out:
+            # Only for those that will be listed, since voting takes a millisecond.
+            last = max(heapq.nsmallest(wanted.count, (match.distance for match in lifted)), default=0)
+            for number, match in enumerate(matches):
+                if lifted[number].distance <= last and (match.view, match.row) in standing_out["text"].matches:
+                    stored = StoredImage(match.view.segment, match.row)
+                    box = self._voted_box(likeness, query, partial(_stored_rows, stored), stored.size)
+                    lifted[number] = self._lifted(match._replace(box=box), standing_out, findings)
+        return lifted
+
+    def _voted_box(
+        self,
+        likeness: Query,
+        query: Query[Descriptions],
+        rows_of: Callable[[RegionMatcher], np.ndarray],
+        size: tuple[int, int],
+    ) -> Box:
+        objects, text = cast(RegionMatcher, self.likeness), cast(RegionMatcher, self.capped["text"])
+        text_query = text.vector(_part(query, lambda one: one.capped["text"]))
+        return voted_box(rows_of(objects), objects.vector(likeness), rows_of(text), text_query, size)
 
     def _findings(
         self, query: Query[Descriptions], views: Sequence[SegmentView], wanted: Wanted, stats: Stats, parallel: bool
@@ -165,8 +189,9 @@ class CombinedMatcher(Matcher[Descriptions]):
         terms = {label: distances[label] for label in self._further}
         return sum(self._weights[label] * distance for label, distance in terms.items()), list(terms.values())
 
-    def _lifted(self, match: Match, standing_out: dict[str, StandingOut], finding: Finding | None) -> Match:
+    def _lifted(self, match: Match, standing_out: dict[str, StandingOut], findings: dict[Place, Finding]) -> Match:
         place = match.view, match.row
+        finding = findings.get(place)
         capped = {label: one.distance(place) for label, one in standing_out.items()}
         added, terms = self._further_terms(capped, finding.evidence if finding else 0)
         match = match._replace(distance=match.distance + added, term_distances=[*match.term_distances, *terms])
@@ -187,15 +212,23 @@ class CombinedMatcher(Matcher[Descriptions]):
             ceiling, _ = self._standing_out(label, Query(description), self.corpus.views, Stats(), True)
             own = self.capped[label].compare(described, other)
             capped[label] = min(own.distance, ceiling)
+            if label == "text" and own.distance < ceiling:
+                box = self._voted_box(query, Query(description), lambda one: one.regions_of(other), other.size)
+                pair = replace(pair, box=box)
             if label == "histograms" and ceiling - own.distance >= PLACING_LEAD:
                 pair = replace(pair, box=own.box)
         if self.points and description.points:
             points = self.points.compare(description.points, other)
             evidence = points.evidence
-            box = points.box if points.box and evidence >= PLACING_EVIDENCE else pair.box
-            pair = replace(pair, box=box, outline=points.outline, matches=points.matches, points=points.points)
+            if points.box and evidence >= PLACING_EVIDENCE:
+                pair = replace(pair, box=points.box)
+            pair = replace(pair, outline=points.outline, matches=points.matches, points=points.points)
         added, terms = self._further_terms(capped, evidence)
         return replace(pair, distance=pair.distance + added, term_distances=[*pair.term_distances, *terms])
+
+
+def _stored_rows(image: StoredImage, matcher: RegionMatcher) -> np.ndarray:
+    return image.segment.ragged(matcher.family, [image.row]).rows
 
 
 def _part(query: Query[Descriptions], pick: Callable[[Descriptions], Any]) -> Query:
