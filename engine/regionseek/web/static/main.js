@@ -5,7 +5,9 @@ import { watchMissing } from "./state/availability.js";
 import { follow } from "./state/loading.js";
 import { followSearches, subscribe } from "./state/store.js";
 import "./views/clicks.js";
+import { drawColumns } from "./views/columns.js";
 import { drawCopies } from "./views/copies.js";
+import { drawFilters } from "./views/filters.js";
 import { drawGrid } from "./views/grid.js";
 import { drawHeader } from "./views/header.js";
 import { drawMessages } from "./views/messages.js";
@@ -18,6 +20,8 @@ import { drawViewer } from "./views/viewer.js";
 // In this order: the later ones focus, fill in or scroll to what the earlier ones have placed.
 [
   drawHeader,
+  drawFilters,
+  drawColumns,
   drawQuery,
   drawSettings,
   drawGrid,

@@ -30,7 +30,7 @@ function go(search, how) {
 
 export const revise = (changes, how) => go({ ...state.search, ...changes }, how);
 export const startOver = () => go(EMPTY);
-export const showCopies = () => go({ ...EMPTY, under: state.search.under, copies: true });
+export const showCopies = () => go({ ...EMPTY, under: state.search.under, where: state.search.where, copies: true });
 export const shuffle = () => revise({ seed: newSeed() });
 export const clearFilters = () => revise({ ...filters(EMPTY), exclude_self: null });
 export const toggleCrop = () => navigate({ ...state.search, crop: !state.search.crop }, { replace: true });
@@ -47,6 +47,16 @@ export function startQuery(query) {
 export function searchWithFile(file) {
   if (file) startQuery({ upload: keepUpload(file, state.collection?.limits.upload_bytes ?? Infinity) });
 }
+
+/** With no words left, a search by words ends. */
+export function searchWithWords(words) {
+  const text = words.trim();
+  if (text) startQuery({ text });
+  else if (searches.byWords(state.search)) startQuery({});
+}
+
+export const addCondition = (condition) => revise({ where: [...new Set([...state.search.where, condition])] });
+export const removeCondition = (condition) => revise({ where: state.search.where.filter((one) => one !== condition) });
 
 function changeMode(choice, how) {
   const { search, collection } = state;

@@ -111,7 +111,7 @@ async function loadCopies(search, signal) {
   const turnsPage = state.shown && question(state.shown.search) === question(search);
   const copies = turnsPage
     ? state.shown.copies
-    : await api.copies({ under: search.under, similar: searches.wantsSimilar(search) }, signal);
+    : await api.copies({ under: search.under, where: search.where, similar: searches.wantsSimilar(search) }, signal);
   signal.throwIfAborted();
   const lastPage = Math.ceil(copies.groups.length / COPY_GROUPS) || 1;
   if (search.page > lastPage) return navigate({ ...state.search, page: lastPage }, { replace: true });
@@ -120,6 +120,7 @@ async function loadCopies(search, signal) {
 }
 
 async function describeQuery(search, signal) {
+  if (searches.byWords(search)) return { name: search.text };
   if (search.id) {
     const { paths, width, height } = await api.image(search.id, signal);
     return { name: fileName(paths[0]), url: api.thumbnailUrl(search.id, "large"), width, height };
@@ -157,7 +158,7 @@ async function loadHits(search, signal) {
     await deliver(signal, () => ({ query }));
   }
   signal.throwIfAborted();
-  requireSize(search, state.query);
+  if (state.query.url) requireSize(search, state.query);
   const mostHits = state.collection.limits.hits;
   const offset = (search.page - 1) * PAGE_SIZE;
   if (offset >= mostHits) return showLast(mostHits);

@@ -7,10 +7,13 @@ export const PAGE_SIZE = 24;
 export const LEAST_SIDE = 8; // pixels; any search of less is a search for a colour
 export const ALL_BLOCKS = [1, 2, 3, 4, 5, 6, 7, 8, 9];
 
-const FILTERS = ["under", "since", "until"];
-const OPTIONS = ["id", "blocks", "box", "anywhere", "same", "method", "weights", "exclude_self", ...FILTERS];
+const FILTERS = ["under", "since", "until", "where"];
+const QUERY = ["id", "text", "not_text"];
+const OPTIONS = [...QUERY, "blocks", "box", "anywhere", "same", "method", "weights", "exclude_self", ...FILTERS];
 const MARKS = ["like", "unlike"];
 const QUESTION = [...OPTIONS, ...MARKS, "upload", "seed", "copies"];
+const REPEATED = [...MARKS, "where"];
+const KINDS = { blocks: "in_place", box: "anywhere", anywhere: "anywhere", words: "words" };
 
 const pick = (search, names) => Object.fromEntries(names.map((name) => [name, search[name]]));
 const positive = (text) => Math.max(0, parseInt(text) || 0);
@@ -19,10 +22,10 @@ export const pageOf = (rank) => Math.ceil(rank / PAGE_SIZE);
 /** `aside` holds what other modes had chosen; it is kept in the history, but is no part of the address. */
 export function fromAddress(query, aside = {}) {
   const address = new URLSearchParams(query);
-  const open = address.has("id") || address.has("upload") ? positive(address.get("open")) : 0;
+  const open = ["id", "upload", "text"].some((name) => address.has(name)) ? positive(address.get("open")) : 0;
   return {
     ...Object.fromEntries(
-      QUESTION.map((name) => [name, MARKS.includes(name) ? address.getAll(name) : address.get(name)]),
+      QUESTION.map((name) => [name, REPEATED.includes(name) ? address.getAll(name) : address.get(name)]),
     ),
     page: pageOf(open) || positive(address.get("page")) || 1,
     open, // the rank of the hit in the viewer
@@ -40,15 +43,21 @@ export const EMPTY = fromAddress("");
 
 /** Equal for searches that differ only in which hits they show, and how. */
 export const question = (search) => encode(pick(search, QUESTION));
-export const queryKey = (search) => search.id ?? search.upload;
+export const byWords = (search) => Boolean(search.text) && !search.id && !search.upload;
+export const queryKey = (search) => (byWords(search) ? `words ${search.text}` : (search.id ?? search.upload));
 /** What the page is about: a query, the copies, or the sample. */
 export const subject = (search) => queryKey(search) ?? (search.copies ? "copies" : "sample");
 export const wantsSimilar = (search) => search.copies === "similar";
 export const filters = (search) => pick(search, FILTERS);
-export const isFiltered = (search) => FILTERS.some((name) => search[name]);
-export const mode = (search) => (search.box ? "box" : search.anywhere || search.same ? "anywhere" : "blocks");
+export const isFiltered = (search) => FILTERS.some((name) => search[name]?.length);
+
+export function mode(search) {
+  if (byWords(search)) return "words";
+  return search.box ? "box" : search.anywhere || search.same ? "anywhere" : "blocks";
+}
+
 /** Searches of one kind share their methods and weights. */
-export const kind = (search) => (search.same ? "same" : mode(search) === "blocks" ? "in_place" : "anywhere");
+export const kind = (search) => (search.same ? "same" : KINDS[mode(search)]);
 export const numbers = (text) => text.split(",").map(Number);
 export const markedId = (mark) => mark.split(":")[0];
 export const isMarked = (search, sign, id) => search[sign].map(markedId).includes(id);

@@ -46,3 +46,7 @@ export function whenChanged(node, values, draw) {
 export const fill = (node, values, children) =>
   whenChanged(node, values, () => node.replaceChildren(...children().filter(Boolean)));
 export const write = (node, text) => fill(node, [text], () => [text]);
+
+/** What is being typed stays, until the search itself has another value. */
+export const showValue = (field, value) =>
+  whenChanged(field, [value], () => field.value === value || (field.value = value ?? ""));

@@ -54,17 +54,22 @@ function hitCard(hit, crop, canMark) {
   );
 }
 
-function hitCards({ hits, search }, crop) {
-  const nodes = hits.map((hit) => hitCard(hit, crop, !search.same));
-  const afterChecked = hits.findLastIndex((hit) => hit.outline) + 1;
-  if (0 < afterChecked && afterChecked < hits.length) {
-    nodes.splice(
-      afterChecked,
-      0,
-      element("li", { className: "divider muted" }, "The checked matches end here. The rest only look alike."),
-    );
+/** Where among these hits the good ones end, and what to say there. */
+function division({ hits, answer: { good } }) {
+  if (good === null) {
+    const place = hits.findLastIndex((hit) => hit.outline) + 1;
+    return place ? { place, text: "The checked matches end here. The rest only look alike." } : null;
   }
-  return nodes;
+  const place = hits.filter((hit) => hit.rank <= good).length;
+  const text = place ? "The good matches end here. The rest are only the nearest." : "These are only the nearest.";
+  return { place, text, dims: true };
+}
+
+function hitCards(shown, crop) {
+  const nodes = shown.hits.map((hit) => hitCard(hit, crop, !shown.search.same));
+  const { place = nodes.length, text, dims } = division(shown) ?? {};
+  if (place === nodes.length) return nodes;
+  return nodes.toSpliced(place, 0, element("li", { className: dims ? "divider dims muted" : "divider muted" }, text));
 }
 
 function content({ shown, failure, search }) {

@@ -1,61 +1,30 @@
-// The header's filters and links, and the ways in which a photo comes to the page.
+// The header's links and search bar, and the ways in which a photo comes to the page.
 
-import { revise, say, searchWithFile, showCopies, startOver, suggestFolders } from "../state/actions.js";
+import { say, searchWithFile, searchWithWords, showCopies, startOver } from "../state/actions.js";
 import { subject } from "../state/search.js";
-import { state } from "../state/store.js";
-import { counted } from "../words.js";
-import { byId, element, fill, hasModifier, whenChanged, write } from "./dom.js";
+import { byId, hasModifier, showValue, write } from "./dom.js";
 
-const FIELDS = { under: byId("folder"), since: byId("since"), until: byId("until") };
+const words = byId("words");
 
-function period({ since, until }) {
-  if (since && until) return `${since} to ${until}`;
-  return since ? `From ${since}` : until ? `Until ${until}` : "Any date";
-}
-
-export function drawHeader({ search, collection, folders }) {
-  write(byId("count"), collection ? counted(collection.images, "image") : "");
+export function drawHeader({ search, collection }) {
   write(byId("upload-limit"), collection ? `Up to ${collection.limits.upload_bytes / 1e6} MB.` : "");
-  // What is being typed stays, until the search itself has another value.
-  for (const [name, field] of Object.entries(FIELDS)) {
-    whenChanged(field, [search[name]], () => field.value === search[name] || (field.value = search[name] ?? ""));
-  }
-  fill(byId("folders"), [folders], () => folders.map((value) => element("option", { value })));
-  write(byId("period"), period(search));
-  byId("dates").classList.toggle("active", Boolean(search.since || search.until));
-  byId("dates").hidden = subject(search) === "copies";
+  showValue(words, search.text);
   byId("copies-link").ariaCurrent = subject(search) === "copies" ? "page" : null;
   byId("welcome").hidden = subject(search) !== "sample";
+  byId("needs-text").hidden = !collection?.unavailable.text;
 }
 
-function applyField(name) {
-  const value = FIELDS[name].value || null;
-  if (FIELDS[name].validity.valid && value !== state.search[name]) revise({ [name]: value });
-}
-
-for (const [name, field] of Object.entries(FIELDS)) field.onchange = () => applyField(name);
-FIELDS.under.onfocus = () => suggestFolders("");
-FIELDS.under.oninput = ({ target }) => {
-  if (!target.value) applyField("under");
-  suggestFolders(target.value);
+byId("bar").onsubmit = (event) => {
+  event.preventDefault();
+  searchWithWords(words.value);
+  if (matchMedia("(pointer: coarse)").matches) words.blur(); // the keyboard would cover the hits
 };
-// Leaving the field would first search with what is being cleared.
-byId("all-folders").onmousedown = (event) => event.preventDefault();
-byId("all-folders").onclick = () => {
-  FIELDS.under.value = "";
-  FIELDS.under.focus();
-  applyField("under");
-};
-byId("any-date").onclick = () => {
-  byId("dates").open = false;
-  revise({ since: null, until: null });
-};
-byId("dates").onkeydown = ({ key }) => {
-  if (key !== "Escape") return;
-  byId("dates").open = false;
-  byId("dates").firstElementChild.focus();
-};
-addEventListener("click", ({ target }) => byId("dates").contains(target) || (byId("dates").open = false));
+addEventListener("keydown", (event) => {
+  if (event.key !== "/" || hasModifier(event) || event.target.closest("input, select, dialog")) return;
+  event.preventDefault();
+  words.focus();
+  words.select();
+});
 
 for (const [id, action] of Object.entries({ home: startOver, "copies-link": showCopies })) {
   byId(id).onclick = (event) => {

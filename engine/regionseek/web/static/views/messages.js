@@ -32,9 +32,10 @@ function remedies({ failure, search, shown }) {
   ];
 }
 
-function emptiness({ search, answer, hits, sample, groups }) {
+function emptiness({ search, answer, hits, sample, groups }, collection) {
   const widen = (isFiltered(search) || search.exclude_self) && ["Clear the filters", clearFilters];
   if ((hits ?? sample ?? groups).length) return null;
+  if (!collection.images) return { title: "No images yet", text: "add some with regionseek ingest" };
   if (groups && wantsSimilar(search))
     return { title: "No similar photos", text: "no image here is a version of another", actions: [widen] };
   if (groups) return { title: "No copies", text: "no two files here hold the same picture", actions: [widen] };
@@ -44,8 +45,8 @@ function emptiness({ search, answer, hits, sample, groups }) {
 }
 
 function notice(state) {
-  const { failure, search, shown } = state;
-  if (shown) return emptiness(shown);
+  const { failure, search, shown, collection } = state;
+  if (shown) return emptiness(shown, collection);
   return (
     failure && {
       problem: true,

@@ -2,10 +2,10 @@
 
 import { thumbnailUrl } from "../api.js";
 import * as actions from "../state/actions.js";
-import { ALL_BLOCKS, isMarked, markedId, mode, queryKey, usesBlocks } from "../state/search.js";
+import { ALL_BLOCKS, byWords, isMarked, markedId, mode, queryKey, usesBlocks } from "../state/search.js";
 import { MARK_LABELS } from "../words.js";
 import { drawBox } from "./box.js";
-import { byId, element, fill, icon, nameOf, write } from "./dom.js";
+import { byId, element, fill, icon, nameOf, showValue, write } from "./dom.js";
 import { picture } from "./pictures.js";
 
 const BY_TOUCH = matchMedia("(pointer: coarse)").matches;
@@ -20,6 +20,7 @@ const HINTS = {
   whole: "This method compares whole images.",
   same: "Each hit is checked to hold this very thing. That needs detail, such as print or a pattern.",
   box: "This part is looked for anywhere in each image. Drag the box to move it, and its handles to resize it.",
+  words: "Each hit's box is the part that fits these words best. Mark hits to sharpen the search.",
   anywhere: "The whole photo is looked for in any part of each image, which suits a crop or a logo.",
 };
 
@@ -43,7 +44,7 @@ function drawBlocks(state) {
 }
 
 function drawSameChoice({ search, collection }) {
-  byId("wanted").hidden = mode(search) === "blocks";
+  byId("wanted").hidden = !["box", "anywhere"].includes(mode(search));
   for (const button of byId("wanted").children) button.ariaPressed = (button.value === "same") === Boolean(search.same);
   const lacksPoints = Boolean(collection?.unavailable.points);
   byId("needs-points").hidden = byId("wanted").hidden || !lacksPoints;
@@ -80,16 +81,27 @@ function drawExamples({ search, shown, failure }) {
     (byId("examples").querySelector("button") ?? byId("heading")).focus();
 }
 
+function drawSubject({ search, query }) {
+  const photo = query?.url ? query : null;
+  for (const id of ["stage", "modes", "settings"]) byId(id).hidden = byWords(search);
+  byId("without").hidden = !byWords(search);
+  showValue(byId("not-words"), search.not_text);
+  byId("canvas").hidden = !photo;
+  if (photo) byId("stage").style.setProperty("--ratio", photo.width / photo.height);
+  fill(byId("photo"), [photo?.url], () => [photo && picture(photo.url)]);
+  byId("query-name").className = byWords(search) ? "words" : "name muted";
+  fill(byId("query-name"), [query?.key], () => [
+    query && nameOf(query.name),
+    photo && ` · ${photo.width} × ${photo.height}`,
+  ]);
+}
+
 export function drawQuery(state) {
-  const { search, query, failure } = state;
-  byId("query").hidden = !queryKey(search) || (!query && Boolean(failure));
+  const { search, query, failure, collection } = state;
+  const lacksText = byWords(search) && Boolean(collection?.unavailable.text);
+  byId("query").hidden = !queryKey(search) || (!query && Boolean(failure)) || lacksText;
   document.title = query ? `${query.name} · regionseek` : "regionseek";
-  byId("canvas").hidden = !query;
-  if (query) byId("stage").style.setProperty("--ratio", query.width / query.height);
-  fill(byId("photo"), [query?.url], () => [query && picture(query.url)]);
-  fill(byId("query-name"), [query?.key], () =>
-    query ? [nameOf(query.name), ` · ${query.width} × ${query.height}`] : [],
-  );
+  drawSubject(state);
   write(byId("hint"), query ? hint(state) : "");
   for (const button of byId("modes").children) {
     button.ariaPressed = button.value === mode(search);
@@ -109,6 +121,7 @@ for (const button of byId("modes").children) {
   };
 }
 for (const button of byId("wanted").children) button.onclick = () => actions.chooseSame(button.value === "same");
+byId("not-words").onchange = ({ target }) => actions.revise({ not_text: target.value.trim() || null });
 byId("automatic").onclick = actions.selectAutomatically;
 byId("blocks").append(
   ...ALL_BLOCKS.map((value) =>

@@ -8,11 +8,12 @@ import { termLabel } from "./pictures.js";
 
 const HEADINGS = { sample: "From the collection", copies: "Copies" };
 
-function summary({ shown, waiting, search }) {
+function summary({ shown, waiting, search, collection }) {
   if (!shown)
     return !waiting ? "" : queryKey(search) ? "Searching…" : search.copies ? "Comparing the files…" : "Loading…";
   if (shown.copies) return counted(shown.copies.found, "group");
-  if (!shown.hits?.length) return "";
+  if (shown.sample) return counted(collection.images, "image");
+  if (!shown.hits.length) return "";
   const range = `${number(shown.hits[0].rank)}–${number(shown.hits.at(-1).rank)}`;
   return shown.more ? range : `${range} of ${number(shown.answer.found)}`;
 }

@@ -18,6 +18,13 @@ function action(name, label, onclick, ariaPressed = null) {
   return element("button", { className: name, onclick, ariaPressed }, icon(name), label);
 }
 
+function userValues({ key, columns }) {
+  const entries = [["key", key], ...Object.entries(columns)].filter(([, value]) => value !== null);
+  const entry = ([name, value]) =>
+    element("span", {}, element("bdi", { className: "muted" }, name), " ", nameOf(String(value)));
+  return entries.length && element("div", { className: "values" }, ...entries.map(entry));
+}
+
 function details(hit, search) {
   const { content_id: id, box } = hit;
   const shares = Object.entries(hit.shares);
@@ -27,6 +34,7 @@ function details(hit, search) {
   const facts = [
     checkedBadge(hit),
     element("strong", {}, `Distance ${hit.distance.toFixed(3)}`),
+    hit.probability !== null && element("span", {}, `Fits the words: ${percent(hit.probability)}`),
     ...(shares.length > 1 ? shares.map(term) : []),
     element("span", { className: "muted" }, `${hit.width} × ${hit.height}`),
   ];
@@ -37,6 +45,7 @@ function details(hit, search) {
   ];
   return [
     copyablePath(hit.path),
+    userValues(hit),
     element("div", { className: "terms" }, ...facts),
     element("div", { className: "choices" }, ...actions),
   ];
