@@ -17,7 +17,7 @@ from regionseek.sketch.encoding import TILE
 from regionseek.sketch.layouts import best_layout
 from regionseek.threads import run_all
 
-CANDIDATES_A_HIT = 5
+CANDIDATES_A_HIT = 2
 LEAST_CANDIDATES = 100
 SCORE_ROWS = 2048  # in one task
 SWEPT_FOR_ONE_SCORED = 16  # rows that cost about the same
