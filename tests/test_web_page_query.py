@@ -121,6 +121,15 @@ def test_without_points_the_page_names_the_command_that_adds_them(user, site, qu
     expect(user.button("Things like this")).to_have_attribute("aria-pressed", "true")
 
 
+def test_without_the_text_family_the_page_names_the_command_that_adds_it(user, site):
+    user.visit(site.server)
+    expect(user.page.locator("#needs-text")).to_be_visible()
+    user.search_for("a cat")
+    user.reads("#notice code", "regionseek ingest --text")
+    user.press("Start over")
+    expect(user.page.locator("#words")).to_have_value("")
+
+
 @by_every_device
 def test_clearing_the_folder_clears_the_filter_and_loses_no_click(user, site, query):
     user.visit(site.server, id=query, under="odd")

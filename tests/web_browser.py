@@ -93,6 +93,10 @@ class User:
         self.page.set_input_files("#file", path)
         self.settle()
 
+    def search_for(self, words):
+        self.page.get_by_label("Words", exact=True).fill(words)
+        self.page.keyboard.press("Enter")
+
     def asked(self, name):
         """A parameter of the page's address."""
         return parse_qs(urlsplit(self.page.evaluate("location.href")).query).get(name, [])

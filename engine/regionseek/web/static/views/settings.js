@@ -15,6 +15,7 @@ const TERMS = {
   neural: "What a neural model sees in the compared part.",
   scene_neural: "What it sees in the whole image.",
   objects: "The most alike object, as a neural model sees it.",
+  text: "Names, brands and lettering, as the model for words sees them.",
   points: "Small details that agree in look and in layout.",
 };
 
