@@ -83,7 +83,11 @@ def _run() -> None:
 
 
 class _WithoutPandas:
-    """Arrow loads pandas wherever that is installed, which would add a third to the time of a search."""
+    """Arrow loads pandas wherever that is installed, which would add a third to the time of a search.
+
+    Arrow has no switch for that, and fails on the usual `sys.modules["pandas"] = None`. Only the command's own process
+    is affected, never a program that imports regionseek.
+    """
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> None:
         if name == "pandas":
