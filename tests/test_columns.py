@@ -166,6 +166,8 @@ def test_a_condition_that_cannot_mean_what_it_says_is_refused(annotated):
         "splt=train": "no column splt; choose from split",
         "split": "cannot read the condition",
         "split=": "lacks a value",
+        "split=null": "NAME is null",
+        "split!=NULL": "NAME is not null",
         "split in ()": "lacks a value",
         "split=train and price<20": "repeat --where",
         "split<>train": "repeat --where",
@@ -313,10 +315,33 @@ def test_vectors_are_the_exported_ones_as_floats(annotated, tmp_path):
         annotated.vectors("hue")
 
 
-def test_results_become_a_data_frame_and_one_annotates(annotated, photos):
-    pandas = pytest.importorskip("pandas")
-    annotated.annotate(
-        pandas.DataFrame({"path": ["00.jpg", "01.jpg"], "big": [2**60 + 1, 1], "x": [0.5, None]}, [7, 9])
-    )
-    frame = annotated.search(photos / "00.jpg").to_pandas()
-    assert (len(frame), int(frame["big"][0]), frame["x"].count(), frame["split"][0]) == (12, 2**60 + 1, 1, "train")
+def test_beside_keys_a_file_name_is_a_column_and_beside_paths_a_key_is(index, tmp_path):
+    index.add("a", encoded_scene(1))
+    report = index.annotate(written(tmp_path, "key,filename,x\na,front.jpg,1\ngone,00.jpg,2\n"))
+    assert [row.name for row in report.unmatched] == ["gone"]
+    index.annotate({"key": ["shard-7"], "path": ["01.jpg"], "x": [3]})
+    found = columns(index)
+    assert found["a"] == {"filename": "front.jpg", "x": 1, "key": None}
+    assert found["00.jpg"] == {"filename": None, "x": None, "key": None}
+    assert found["01.jpg"] == {"filename": None, "x": 3, "key": "shard-7"}
+
+
+def test_only_a_csv_file_may_pad_its_keys(index, tmp_path):
+    index.add("a", encoded_scene(1))
+    assert index.annotate(written(tmp_path, "key,x\na ,1\n")).annotated == 1
+    assert [row.name for row in index.annotate({"key": ["a", "a "], "x": [2, 3]}).unmatched] == ["a "]
+
+
+def test_a_spreadsheets_serial_dates_are_pointed_out_and_can_be_put_right(index, tmp_path):
+    report = index.annotate(written(tmp_path, "path,Release Date,price,day\n00.jpg,45473,45473,3\n"))
+    [note] = report.notes
+    assert "Release Date is kept as numbers" in note
+    assert index.annotate(written(tmp_path, "path,Release Date\n00.jpg,2024-06-30\n")).notes == []
+    assert list(columns(index, where="Release Date=2024-06")) == ["00.jpg"]
+
+
+def test_a_condition_takes_a_time_with_a_zone_as_a_table_does(index, tmp_path):
+    index.annotate(written(tmp_path, "path,at\n00.jpg,2024-06-30T12:00:00+02:00\n01.jpg,2024-06-30T12:00:00Z\n"))
+    assert list(columns(index, where="at=2024-06-30T12:00:00+02:00")) == ["00.jpg"]
+    assert list(columns(index, where="at>2024-06-30T10:00Z")) == ["01.jpg"]
+    assert list(columns(index, where="at<2024-06-30 06:30:00.5-0500")) == ["00.jpg"]

@@ -42,11 +42,11 @@ def annotate(folder: Path, given: PathLike | Any, wait: float) -> AnnotateReport
     with open_writer(folder, wait=wait) as writer:
         snapshot = writer.snapshot
         snapshot.require_images()
-        if snapshot.manifest.added_root is None and "path" in table.named:  # `key` is then a column like any other
-            table = table._replace(named={"path": table.named["path"]})
-        values, notes = _values(table, snapshot)
         files = snapshot.files.load(["entry", "content_number", "root", "path"])
-        row_of, unmatched = _matched(table, values, snapshot, files, bases)
+        by_key = _rows_by_key(snapshot, files)
+        table = table._replace(named=_naming_columns(table, by_key))
+        values, notes = _values(table, snapshot)
+        row_of, unmatched = _matched(table, values, snapshot, files, by_key, bases)
         owners = owners_of(snapshot, files.take(list(row_of)))
         entries = owners["entry"].to_numpy()
         changes = [Values(entries, values.take(list(row_of.values())))]
@@ -67,6 +67,26 @@ def _read(given: PathLike | Any) -> tuple[WholeTable, list[str]]:
         raise InvalidOption(
             f"give a CSV or Parquet file, a DataFrame, an Arrow table or a dict of lists: {error}"
         ) from error
+
+
+def _rows_by_key(snapshot: Snapshot, files: pa.Table) -> dict[str, int]:
+    added = snapshot.manifest.added_root
+    rows = np.flatnonzero(files["root"].to_numpy() == (added.number if added else -1))
+    paths = files["absolute"].take(rows).to_pylist()
+    return {key_of(os.path.basename(path)): row for path, row in zip(paths, rows.tolist(), strict=True)}
+
+
+def _naming_columns(table: WholeTable, by_key: dict[str, int]) -> dict[str, int]:
+    """Of a table that has both a key and a path, the one that is not needed is a column like any other."""
+    if len(table.named) == 1:
+        return table.named
+    keys = table.texts("key")
+    if not any(key in by_key or key.strip() in by_key for key in keys):
+        return {"path": table.named["path"]}
+    # `path` itself is what `export` writes beside the key; `filename` and the like are the user's data.
+    if all(key.strip() for key in keys) and table.header[table.named["path"]].lower() != "path":
+        return {"key": table.named["key"]}
+    return table.named
 
 
 def _values(table: WholeTable, snapshot: Snapshot) -> tuple[pa.Table, list[str]]:
@@ -92,6 +112,11 @@ def _values(table: WholeTable, snapshot: Snapshot) -> tuple[pa.Table, list[str]]
                     f"the column {name} is kept as text because of {texts[row].strip()!r:.40} on {table.places[row]}; "
                     "to compare it with < and >, write numbers as 1234.5 and dates as 2024-06-30"
                 )
+            elif cells.may_be_serial_dates(name, columns[name]):
+                notes.append(
+                    f"the column {name} is kept as numbers; if they are a spreadsheet's dates, "
+                    "format them as 2024-06-30, save the table and annotate again"
+                )
     if not columns:
         raise RegionseekError(f"{table.name} has no column to attach; it needs text, numbers, booleans or dates")
     return pa.table(columns), notes
@@ -109,21 +134,18 @@ def _typed(name: str, texts: list[str], table: WholeTable, snapshot: Snapshot) -
 
 
 def _matched(
-    table: WholeTable, values: pa.Table, snapshot: Snapshot, files: pa.Table, bases: list[str]
+    table: WholeTable, values: pa.Table, snapshot: Snapshot, files: pa.Table, by_key: dict[str, int], bases: list[str]
 ) -> tuple[dict[int, int], list[UnmatchedRow]]:
     """For rows of `files`, the table's row that names them; and the table's rows that name none."""
     paths = list(map(os.fsdecode, files["absolute"].to_pylist()))
     by_path = {path: position for position, path in enumerate(paths)}
-    added = snapshot.manifest.added_root
-    is_added = np.flatnonzero(files["root"].to_numpy() == (added.number if added else -1)).tolist()
-    by_key = {key_of(os.path.basename(paths[position])): position for position in is_added}
     roots = [root.path for root in snapshot.manifest.roots]
     finder = PathFinder(paths if "path" in table.named else (), [*roots, *bases])
 
     row_of: dict[int, int] = {}
     unmatched = []
     for row, (place, key, path) in enumerate(zip(table.places, table.texts("key"), table.texts("path"), strict=True)):
-        file = by_key.get(key, by_key.get(key.strip()))
+        file = by_key.get(key if table.is_typed or key in by_key else key.strip())  # CSV cells may be padded
         if file is None and path.strip() and (found := finder.find_one(path.strip(), f"{table.name}, {place}")):
             file = by_path[found]
         if file is None:

@@ -17,6 +17,8 @@ _WHOLE = r"[+-]?(0|[1-9][0-9]*)"  # 007 is a code, and would not come back as it
 _DAY = r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
 _THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}[,.][0-9]{3}")
 _NUMBER_OR_DATE = re.compile(r"\W{0,3}\d[\d\s.,'/:-]*(\W{0,2}|[AP]M)|\d+[ -]\w{3,9}[ -]\d+|\w{3,9} \d+, \d{4}")
+_DATE_HEADER = re.compile(r"date|(?<![a-z])(day|time|since|until|created|modified|taken|released)(?![a-z])|_(at|on)$")
+_SERIAL_DAYS = (20_000, 60_000)  # Excel's numbers for days of 1954 and 2064
 
 
 class Reading(NamedTuple):
@@ -86,3 +88,10 @@ def obstacle(cells: Sequence[str]) -> int | None:
     odd = (row for row, text in filled.items() if not any(reading.pattern.fullmatch(text) for reading in READINGS))
     marked = (row for row, text in filled.items() if not text.isdecimal())
     return next(chain(odd, marked, filled))
+
+
+def may_be_serial_dates(name: str, column: pa.Array) -> bool:
+    """Excel saves an unformatted date as a count of days. It is not converted: the count starts in 1900 or in 1904."""
+    if column.type not in (INTEGER, NUMBER) or not _DATE_HEADER.search(name.lower()):
+        return False
+    return all(_SERIAL_DAYS[0] <= value <= _SERIAL_DAYS[1] for value in column.drop_null().to_pylist())

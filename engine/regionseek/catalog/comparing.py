@@ -2,8 +2,11 @@
 
 import math
 import operator
+import re
 import unicodedata
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +20,7 @@ from regionseek.store.snapshot import Snapshot
 
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _BOOLEANS = {"true": True, "false": False, "yes": True, "no": False, "1": True, "0": False}
+_ZONE = re.compile(r"(?<=:\d\d)(\.\d+)?(?P<zone>Z|[+-]\d\d(:?\d\d)?)$")
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,7 @@ def _met(condition: Condition, column: Coded, type_: pa.DataType) -> np.ndarray:
             for form in {text, unicodedata.normalize("NFC", text), unicodedata.normalize("NFD", text)}:
                 equal |= column.values == column.codes.get(form, -1)
         elif type_ in (DATE, TIME):
-            start, end = parse_period(text)
+            start, end = _period(text)
             equal |= (column.values >= start) & (column.values < end)
         else:
             equal |= column.values == _scalar(condition, text, type_)
@@ -63,10 +67,20 @@ def _in_order(condition: Condition, values: np.ndarray, type_: pa.DataType) -> n
             "annotate with values such as 12.5 or 2024-06-30"
         )
     if type_ in (DATE, TIME):  # a year or a day stands for all of it, as in --since and --until
-        start, end = parse_period(text)
+        start, end = _period(text)
         limit = start if sign in ("<", ">=") else end
         return values < limit if sign.startswith("<") else values >= limit
     return _ORDERS[sign](values, _scalar(condition, text, type_))
+
+
+def _period(text: str) -> tuple[np.datetime64, np.datetime64]:
+    """A time with a zone is compared in UTC, as it is kept."""
+    if zoned := _ZONE.search(text):
+        with suppress(ValueError):
+            offset = np.timedelta64(datetime.fromisoformat(text).utcoffset())
+            start, end = parse_period(text[: zoned.start("zone")])
+            return start - offset, end - offset
+    return parse_period(text)
 
 
 def _scalar(condition: Condition, text: str, type_: pa.DataType) -> float:

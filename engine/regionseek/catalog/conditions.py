@@ -54,6 +54,8 @@ def parse_condition(text: str) -> Condition:
 def _value(written: str, text: str) -> str:
     if not written:  # an unset shell variable must not come to mean something
         raise InvalidOption(f"the condition {text!r} lacks a value; for images without one, write 'NAME is null'")
+    if written.lower() == "null":
+        raise InvalidOption(f"in {text!r}, write 'NAME is null' or 'NAME is not null', or put the text in quotes")
     if not re.fullmatch(_QUOTED, written) and _SECOND_CONDITION.search(written):
         raise InvalidOption(
             f"cannot read the value in {text!r}; repeat --where for each condition, or put the value in quotes"
