@@ -135,7 +135,7 @@ def test_another_writer_is_waited_for_as_long_as_was_asked(empty):
     empty.add("a", encoded_scene(0))
     other = filelock.FileLock(empty.path / "writer.lock", thread_local=False)
     other.acquire()
-    with pytest.raises(IndexBusy, match=r"waited 0\.05 s"):
+    with pytest.raises(IndexBusy, match=r"waited 0\.05 s.*An ingest keeps other writers out"):
         empty.add("b", encoded_scene(1), wait=0.05)
     threading.Timer(0.2, other.release).start()
     empty.add("b", encoded_scene(1), wait=600)
@@ -202,3 +202,32 @@ def test_a_folder_of_the_users_may_be_called_added(photos, empty):
     (photos.parent / "manifest.json").write_text("{}")
     assert empty.ingest(photos.rename(photos.parent / "added")).added == 12
     assert empty.status().roots[0].kind == "folder"
+
+
+def test_bytes_are_read_back_and_deleted_by_a_list_of_keys(empty):
+    empty.add_many([("a", encoded_scene(0)), ("b/c", encoded_scene(1)), ("a", encoded_scene(2))])
+    assert (empty.read("a"), empty.read("b/c")) == (encoded_scene(2), encoded_scene(1))
+    assert empty.delete(["a", "b/c"], "d") == 2
+    with pytest.raises(InvalidOption, match="no image has the key 'a'"):
+        empty.read("a")
+
+
+@pytest.mark.parametrize("form", [np.asarray, Image.fromarray])
+def test_transparency_and_sixteen_bits_are_kept(empty, form):
+    colours = scene(1)
+    for pixels in (np.dstack([colours, scene(2)[..., 0]]), colours[..., 0].astype(np.uint16) * 251):
+        empty.add("a", form(pixels))
+        assert np.array_equal(Image.open(io.BytesIO(empty.read("a"))), pixels)
+        assert empty.search(form(pixels))[0].distance == 0
+
+
+def test_a_path_that_cannot_be_read_is_named(empty, tmp_path):
+    with pytest.raises(UnreadableImage, match=r"for 'a': .*nowhere\.jpg: "):
+        empty.add("a", tmp_path / "nowhere.jpg")
+
+
+def test_a_busy_thread_is_not_called_a_process(empty, monkeypatch):
+    empty.add("a", encoded_scene(0))
+    monkeypatch.setattr("regionseek.store.locking.BRIEF_WAIT", 0.01)
+    with open_writer(empty.path), ThreadPoolExecutor(1) as other, pytest.raises(IndexBusy, match="another thread"):
+        other.submit(empty.compact).result()

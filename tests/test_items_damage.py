@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from inline import ingest_inline
-from regionseek import Index, IndexDamaged
+from regionseek import Index, IndexDamaged, UnreadableImage
 from scenes import encoded_scene, held
 
 EXPECTED = {f"k{n}": (encoded_scene(n % 4), {"n": n}) for n in (0, 1, 3, 4, 5)} | {"k1": (encoded_scene(9), {"n": -1})}
@@ -97,6 +97,20 @@ def test_the_images_of_a_missing_pack_are_offline_until_it_is_back(index, tmp_pa
     assert (len(report.offline), report.removed, len(index)) == (5, 0, 5)
     shutil.move(tmp_path / "away", index.path / "items")
     assert index.ingest().offline == []
+    assert held(index) == EXPECTED
+
+
+def test_a_replaced_image_is_not_read_in_place_of_a_missing_one(index):
+    [pack] = [path for path in index.path.glob("items/*") if encoded_scene(9) in path.read_bytes()]
+    away = shutil.move(pack, index.path.parent)
+    assert index.read("k3") == encoded_scene(3)
+    for _ in ("before a repair", "after it"):
+        with pytest.raises(UnreadableImage, match="damaged or missing"):
+            index.read("k1")
+        index.ingest()
+    assert index.search(encoded_scene(9))[0].key == "k1"
+    shutil.move(away, pack)
+    index.ingest()
     assert held(index) == EXPECTED
 
 

@@ -110,7 +110,8 @@ def api_page() -> str:
         members = [
             f"- `{name if isinstance(member, property) else _signature(name, member)}`"
             + (f": {' '.join(member.__doc__.split())}" if member.__doc__ else "")
-            for name, member in vars(cls).items()
+            for owner in reversed(cls.__mro__ if cls is regionseek.Index else [cls])
+            for name, member in vars(owner).items()
             if not name.startswith("_") and (inspect.isfunction(member) or isinstance(member, property))
             if not cls.__name__.endswith("Options")
         ]

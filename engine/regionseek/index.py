@@ -6,17 +6,16 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from datetime import date
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 from regionseek import warmup
 from regionseek.catalog import images
 from regionseek.catalog.corpus import Corpus
 from regionseek.catalog.filters import Filters
-from regionseek.errors import InvalidOption
+from regionseek.index_folders import IndexFolders
 from regionseek.output import replacing
 from regionseek.parsing import parse_content_id, positive_integer
-from regionseek.paths import PathLike, is_url, resolve, resolve_all
+from regionseek.paths import PathLike, resolve, resolve_all
 from regionseek.results import Batch, Results
 from regionseek.search.batching import anywhere_if_boxed, gather_queries
 from regionseek.search.choosing import default_method
@@ -24,7 +23,7 @@ from regionseek.search.hits import Hit
 from regionseek.search.inputs import GivenImage, GivenImages, normalised
 from regionseek.search.options import SearchKeywords, SearchOptions
 from regionseek.search.searcher import Searcher
-from regionseek.store.snapshot import Reader, Snapshot
+from regionseek.store.snapshot import Reader
 
 if TYPE_CHECKING:
     from regionseek.annotating.annotate import AnnotateReport
@@ -42,54 +41,11 @@ if TYPE_CHECKING:
 WAIT_SECONDS = 30.0  # for another process that is writing
 
 
-def default_folder() -> str:
-    import platformdirs
-
-    return os.environ.get("REGIONSEEK_INDEX") or os.path.join(platformdirs.user_data_dir("regionseek"), "index")
-
-
-class Index:
+class Index(IndexFolders):
     """An index in a folder, which the first ingest or add makes. It follows later commits and may be shared by threads.
 
     With no folder: REGIONSEEK_INDEX, or else the user data folder. Several folders are searched as one.
     """
-
-    def __init__(self, path: PathLike | Sequence[PathLike] | None = None) -> None:
-        folders = resolve_all(default_folder() if path is None or path == [] else path)
-        if address := next(filter(is_url, folders), None):
-            raise InvalidOption(f"an index is kept in a local folder, not at {address}")
-        self.paths = [Path(folder) for folder in folders]
-        self._readers = [Reader(folder) for folder in self.paths]
-
-    def __repr__(self) -> str:
-        return f"Index({[str(path) for path in self.paths] if len(self.paths) > 1 else str(self.path)!r})"
-
-    def __len__(self) -> int:
-        """How many images it holds; 0 before it is made."""
-        return sum(reader.snapshot().file_counts.images for reader in self._readers if reader.finds_index())
-
-    def __bool__(self) -> bool:
-        """True even when it is empty, so that `index or Index()` never turns to another index."""
-        return True
-
-    @property
-    def path(self) -> Path:
-        if len(self.paths) > 1:
-            raise InvalidOption("only searching works on several indexes at once; name one")
-        return self.paths[0]
-
-    def _snapshots(self) -> list[Snapshot]:
-        return [reader.snapshot() for reader in self._readers]
-
-    @property
-    def _reader(self) -> Reader:
-        return self._readers[self.paths.index(self.path)]
-
-    def _snapshot(self) -> Snapshot:
-        return self._reader.snapshot()
-
-    def _corpus(self, **filters: Any) -> Corpus:
-        return Corpus(self._snapshots(), Filters(**filters)).require_images()
 
     def ingest(self, *paths: PathLike | Iterable[PathLike], **options: Unpack[IngestKeywords]) -> IngestReport:
         """Add folders, archives and buckets as roots, or single files; with none, refresh all roots.
@@ -133,11 +89,18 @@ class Index:
 
         return add_many(self._reader, items, IngestOptions(workers=workers), wait)
 
-    def delete(self, *keys: str, wait: float = WAIT_SECONDS) -> int:
+    def read(self, key: str) -> bytes:
+        """The bytes of an added image, as the index keeps them."""
+        from regionseek.items.reading import read
+
+        return read(self._snapshot(), key)
+
+    def delete(self, *keys: str | list[str], wait: float = WAIT_SECONDS) -> int:
         """Delete added images, and return how many of the keys there were. `compact` erases their bytes."""
         from regionseek.items.adding import delete
 
-        return delete(self._reader, keys, wait)
+        flat = [key for group in keys for key in (group if isinstance(group, list | tuple | set) else [group])]
+        return delete(self._reader, flat, wait)
 
     def annotate(self, table: PathLike | Any, *, wait: float = WAIT_SECONDS) -> AnnotateReport:
         """Attach the columns of a CSV or Parquet file, a DataFrame or an Arrow table to images, by `path` or `key`."""

@@ -67,11 +67,8 @@ def commit_items(writer: Writer, items: Sequence[Item]) -> set[str]:
     given = [Values(rows["entry"].to_numpy(), values_table(items))]
     columns = set_columns(writer, owners_of(snapshot, rows, root), np.full(len(rows), -1), given, gone)
     segment = [write_contents(writer, contents)] if contents else []
-    delta = (
-        [write_delta(writer, pa.concat_tables([rows.filter(rows["token"].is_valid()), deletions(gone)]))]
-        if packed
-        else []
-    )
+    new_rows = rows.filter(rows["token"].is_valid())  # the others keep their entries
+    delta = [write_delta(writer, pa.concat_tables([new_rows, deletions(gone)]))] if packed else []
     writer.commit(
         **changes,
         items=(*manifest.items, *pack),

@@ -18,12 +18,13 @@ from regionseek.errors import InvalidOption, UnreadableImage
 from regionseek.features.recipe import Recipe
 from regionseek.imaging import decode
 from regionseek.ingest.worker import Described, Failed
-from regionseek.paths import PathLike, resolve
+from regionseek.paths import PathLike, as_text, resolve
 from regionseek.store.column_types import check_name
 from regionseek.store.keys import checked_key
 
 LARGEST_ITEM = 2**30  # Parquet holds no value of twice that
 ANY_SIDE = 2**31 - 1
+_KINDS = (str, bool, int, float, datetime, date)  # a bool is also an int, and a datetime a date
 
 AddedImage = bytes | bytearray | memoryview | BinaryIO | PathLike | Image.Image | np.ndarray
 Metadata = Mapping[str, Any]
@@ -58,18 +59,28 @@ def as_item(given: GivenItem, max_pixels: int) -> Item:
 
 def _as_bytes(image: Any, max_pixels: int) -> bytes:
     if isinstance(image, str | os.PathLike):
-        return sources.read(resolve(image))
-    if isinstance(image, Image.Image | np.ndarray):
+        path = resolve(image)
         try:
-            pixels = decode(image, side=ANY_SIDE, max_pixels=max_pixels).pixels
-        except TypeError as error:
-            raise InvalidOption(str(error)) from error
-        Image.fromarray(pixels).save(encoded := io.BytesIO(), "PNG", compress_level=1)
-        return encoded.getvalue()
+            return sources.read(path)
+        except UnreadableImage as error:
+            raise UnreadableImage(f"{as_text(path):.200}: {error}") from error
+    if isinstance(image, Image.Image | np.ndarray):
+        return _as_png(image, max_pixels)
     data = image.read() if hasattr(image, "read") else image
     if not isinstance(data, bytes | bytearray | memoryview):
         raise InvalidOption(f"an image is bytes, a path, a binary file, a PIL image or an array, not {image!r:.60}")
     return bytes(data)
+
+
+def _as_png(image: Image.Image | np.ndarray, max_pixels: int) -> bytes:
+    """This will be the only copy, so transparency and 16-bit grey are kept. All else becomes 8-bit sRGB."""
+    pixels = decode(image, side=ANY_SIDE, max_pixels=max_pixels).pixels  # it also refuses what is no image
+    if isinstance(image, np.ndarray) and (image.dtype, image.shape[2:]) in ((np.uint8, (4,)), (np.uint16, ())):
+        image = Image.fromarray(image)
+    if not isinstance(image, Image.Image) or image.mode not in ("RGBA", "LA", "P", "I;16"):
+        image = Image.fromarray(pixels)
+    image.save(encoded := io.BytesIO(), "PNG", compress_level=1, exif=image.getexif() or None)
+    return encoded.getvalue()
 
 
 def _values(metadata: object) -> dict[str, Any]:
@@ -87,8 +98,11 @@ def _values(metadata: object) -> dict[str, Any]:
 def _plain(name: str, value: Any) -> Any:
     if isinstance(value, np.datetime64):
         value = value if value.dtype == "datetime64[D]" else value.astype("datetime64[us]")
-    value = value.item() if isinstance(value, np.generic) else float(value) if isinstance(value, Decimal) else value
-    if value is None or type(value).__name__ == "NAType":
+    if isinstance(value, np.generic):
+        value = value.item()
+    elif isinstance(value, Decimal):
+        value = float(value)
+    if value is None or type(value).__name__ == "NAType":  # pandas.NA, told without importing pandas
         return None
     if not isinstance(value, str | int | float | date):
         raise InvalidOption(f"the value of {name} must be text, a number, a boolean or a date, not {value!r:.60}")
@@ -114,6 +128,3 @@ def _column(name: str, values: list[Any]) -> pa.Array:
         return pa.array(values)
     except (pa.ArrowException, OverflowError, UnicodeError) as error:
         raise InvalidOption(f"the column {name} has a value that cannot be kept: {error}") from error
-
-
-_KINDS = (str, bool, int, float, datetime, date)

@@ -15,7 +15,7 @@ from regionseek.store.manifest import ADDED, MANIFEST, Root
 from regionseek.store.manifest_files import COPY
 
 if TYPE_CHECKING:
-    from regionseek.store.snapshot import Reader
+    from regionseek.store.snapshot import Reader, Snapshot
 
 
 @lru_cache(8)
@@ -41,9 +41,14 @@ class Added:
     def list(self, request: Request) -> Listing:
         """Names, and the settings that choose among them, play no part: what was added is wanted."""
         listing, prefix = Listing(), folder_prefix(request.root.path)
-        known = set()
-        for row in _reader(Path(request.root.path).parent).snapshot().packs.latest_rows():
-            known.add(path := prefix + name_of(row.key))
+        snapshot = _reader(Path(request.root.path).parent).snapshot()
+        indexed, known = _indexed_versions(snapshot, request.root), set()
+        for row in snapshot.packs.latest_rows():
+            name = name_of(row.key)
+            content_id, added_ns = indexed.get(name, (row.content_id, 0))
+            if content_id != row.content_id and added_ns > row.added_ns:
+                continue  # an image that the key had before must not stand in for the one that replaced it
+            known.add(path := prefix + name)
             if row.content_id:
                 listing.add_image(path, row.size, row.content_id, (row.added_ns, 0))
         # Neither there nor deleted: their pack is missing, and may yet be restored.
@@ -64,6 +69,14 @@ class Added:
 
     def is_away(self, root: Root) -> bool:
         return False
+
+
+def _indexed_versions(snapshot: "Snapshot", root: Root) -> dict[bytes, tuple[bytes | None, int]]:
+    """By name, the content id that the file table has, and when that was added."""
+    files = snapshot.files.load(["root", "path", "token", "mtime_ns"])
+    files = files.filter(files["root"].to_numpy() == root.number)
+    names, content_ids, times = (files[column].to_pylist() for column in ("path", "token", "mtime_ns"))
+    return dict(zip(names, zip(content_ids, times, strict=True), strict=True))
 
 
 def _split(path: str) -> tuple[Path, str] | None:

@@ -27,7 +27,7 @@ def write_lock(folder: Path, wait: float | None) -> Iterator[None]:
     deadline = time.monotonic() + seconds
     queue = _queues.setdefault(folder, threading.RLock())
     if not queue.acquire(timeout=BRIEF_WAIT if wait is None else -1):
-        raise _busy(folder, seconds)
+        raise IndexBusy(f"another thread is writing to the index at {folder}; try again when it has ended")
     with ExitStack() as held:
         held.callback(queue.release)
         # Time in the queue counts, or the last of many threads would wait many times as long for a stuck process.
@@ -46,4 +46,7 @@ def _acquired(path: Path, deadline: float) -> filelock.AcquireReturnProxy:
 
 
 def _busy(folder: Path, seconds: float) -> IndexBusy:
-    return IndexBusy(f"another process is writing to the index at {folder}; wait for it to end (waited {seconds:g} s)")
+    return IndexBusy(
+        f"another process is writing to the index at {folder} (waited {seconds:g} s); try again when it has ended. "
+        "An ingest keeps other writers out for as long as it runs"
+    )
