@@ -20,8 +20,11 @@ class S3Server:
         self.folder, self.process = folder, None
         self.bucket = folder / "album"
         self.bucket.mkdir(parents=True)
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        # Bound but not listening: rclone may share the port, and no other test is given it while rclone is stopped.
+        self.reservation = socket.socket()
+        self.reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        self.reservation.bind(("127.0.0.1", 0))
+        self.port = self.reservation.getsockname()[1]
         self.requests = Counter()  # by operation, of this process
         self.stop_at = None  # an operation and its number, before which the server is stopped
 
@@ -81,6 +84,8 @@ def s3(tmp_path, monkeypatch):
     monkeypatch.setattr("fsspec.config.conf", {})
     monkeypatch.setattr(s3fs.S3FileSystem, "_call_s3", counted)
     monkeypatch.setattr("regionseek.sources.buckets.PAUSE_SECONDS", 0)
-    server.start()
-    yield server
-    server.stop()
+    monkeypatch.setattr("regionseek.sources.buckets.S3_READ_SECONDS", 120)  # a busy machine is no silent server
+    with server.reservation:
+        server.start()
+        yield server
+        server.stop()

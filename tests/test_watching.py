@@ -100,7 +100,8 @@ def test_every_kind_of_change_is_taken_in(watching, library, tmp_path):
         change()
         watching.until_it_matches(library)
     watching.stop.set()
-    assert watching.call.result().decoded == 13
+    # Not a fixed number: a move whose two halves are taken in apart decodes its images again.
+    assert watching.call.result().decoded == sum(report.decoded for report in watching.reports) >= 13
     assert watching.index.ingest().unchanged == len(watching.held())
 
 
