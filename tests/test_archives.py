@@ -40,12 +40,13 @@ def held(index):
 
 def as_in_a_new_process():
     opening._opened.cache_clear()
+    opening._delete_unused_lists.cache_clear()
 
 
 @every_format
 def test_awkward_names_stay_inside_and_apart(index, tmp_path, suffix):
     names = ["../up.jpg", "/top/a.jpg", "./b//c.jpg", "twice.jpg", "twice~1.jpg", "twice.jpg", "é 猫.JPG"]
-    junk = ["__MACOSX/b/._c.jpg", "._twice.jpg", ".git/x.jpg"]
+    junk = ["__MACOSX/b/._c.jpg", "._twice.jpg", ".git/x.jpg"] if suffix != "parquet" else []
     archive = write_archive(tmp_path / f"a.{suffix}", [(name, jpeg(seed)) for seed, name in enumerate(names + junk)])
     report = index.ingest(archive)
     assert (report.added, report.failed, report.offline) == (7, 0, [])
@@ -147,7 +148,14 @@ def test_what_cannot_be_a_root_is_refused_with_the_cause(index, tmp_path):
     write_tar(tmp_path / "a.tar.gz", SIX, "w:gz")
     write_tar(tmp_path / "gzipped.tar", SIX, "w:gz")
     write_zip(tmp_path / "a.zip", SIX)
+    write_parquet(tmp_path / "paths.parquet", [(name, None) for name, _ in SIX])
+    write_tar(tmp_path / "a.tar.bz2", SIX, "w:bz2")
+    whole = (tmp_path / "a.zip").read_bytes()
+    (tmp_path / "split.zip").write_bytes(whole[:-18] + b"\3" + whole[-17:])  # its number among the parts
     causes = {
+        "paths.parquet": "not their bytes",
+        "split.zip": "join the parts",
+        "a.tar.bz2": "decompress",
         "text.zip": "not a zip",
         "links.parquet": r"columns \(url, caption\)",
         "a.tar.gz": "decompress",
@@ -190,6 +198,26 @@ def test_an_untouched_archive_is_scanned_once_by_all_processes(index, tmp_path, 
     monkeypatch.setenv("REGIONSEEK_CACHE", str(archive))  # where no folder can be made
     as_in_a_new_process()
     assert held(index) == dict(SIX)
+
+
+def test_lists_that_nothing_reads_any_more_are_deleted(index, tmp_path):
+    used, unused, new = (write_tar(tmp_path / f"{number}.tar", [SIX[number]]) for number in range(3))
+    index.ingest(used, unused)
+    lists = [opening.open_archive("tar", str(archive))._list_path for archive in (used, unused, new)]
+    for path in lists[:2]:
+        os.utime(path, (0, 0))
+    as_in_a_new_process()
+    index.ingest(used)
+    index.ingest(new)
+    assert [path.exists() for path in lists] == [True, False, True]
+    assert sources.read(f"{unused}/cats/1.jpg") == jpeg(1)
+
+
+def test_no_row_is_skipped_for_where_its_image_once_lay(index, tmp_path):
+    paths = ["/home/a/.cache/huggingface/x/0.jpg", "recycler/1.jpg", ".2.jpg", "kept/3.jpg", "C:\\a\\.b\\4.jpg"]
+    index.ingest(write_parquet(tmp_path / "a.parquet", [(path, jpeg(seed)) for seed, path in enumerate(paths)]))
+    names = ["0.jpg", "1.jpg", "2.jpg", "kept/3.jpg", "4.jpg"]
+    assert held(index) == {name: jpeg(seed) for seed, name in enumerate(names)}
 
 
 def test_row_groups_are_read_once_whatever_the_order_of_the_names(index, tmp_path, monkeypatch):

@@ -60,7 +60,9 @@ def archives(work: Path, sizes: list[int]) -> Iterator[Row]:
             query = images[-1] if root == folder else root / images[-1].name
             searches[kind] = [run("search", query, "--index", index) for _ in range(3)]
             if root != folder:
-                what = f"{len(images):,} images in one .{kind} file, against files"
+                what = (
+                    f"{len(images):,} images in one .{kind} file of {root.stat().st_size / 1e6:,.0f} MB, against files"
+                )
                 yield at_most(f"ingest of {what}", [first[kind]], [first["files"]], 1.3)
                 yield at_most(f"`search` by the last of {what}", searches[kind], searches["files"], None)
 

@@ -28,8 +28,7 @@ def with_values(files: pa.Table, roots: Sequence[Root]) -> tuple[pa.Table, list[
             except OSError:
                 unread[rows] = True
             else:
-                values += (
-                    [Values(files["entry"].take(rows).to_numpy(), table)] if len(rows) and table.num_columns else []
-                )
+                if len(rows) and table.num_columns:
+                    values.append(Values(files["entry"].take(rows).to_numpy(), table))
     times = pc.if_else(unread, 0, files["mtime_ns"])
     return files.set_column(files.schema.get_field_index("mtime_ns"), "mtime_ns", times), values

@@ -2,15 +2,16 @@
 
 Finding one member of a tar or Parquet file takes a pass over all of it. So the list of members is kept in the user's
 cache folder, where the workers, the next ingest and any process that wants a thumbnail find it. It holds no image,
-and is used only while the archive is untouched.
+and is used only while the archive is untouched. Lists that nothing has read for a month are deleted.
 """
 
 import json
 import os
 import pkgutil
 import tempfile
+import time
 from contextlib import suppress
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,7 +26,8 @@ FORMATS = {
     "parquet": "regionseek.sources.archives.parquet:Parquet",
 }
 OPEN_ARCHIVES = 16
-LIST_VERSION = 1  # to be raised when a scan would give other members
+LIST_VERSION = 2  # to be raised when a scan would give other members
+UNUSED_SECONDS = 30 * 24 * 3600
 
 
 class Stamp(NamedTuple):
@@ -67,6 +69,8 @@ class OpenArchive:
         with suppress(OSError, ValueError):
             checksum, _, text = self._list_path.read_bytes().partition(b"\n")
             if checksum == self._checksum(text):
+                with suppress(OSError):  # the cache may be read-only
+                    os.utime(self._list_path)
                 rows, fault = json.loads(text)
                 return Members({row[0]: Member(*row) for row in rows}, fault)
         return None
@@ -79,10 +83,20 @@ class OpenArchive:
             partial.touch(0o600)
             partial.write_bytes(self._checksum(text) + b"\n" + text)
             partial.replace(self._list_path)
+        _delete_unused_lists(self._list_path.parent)
 
     def _checksum(self, text: bytes) -> bytes:
         """It covers the stamp, so the list of an earlier state fails as a damaged one does."""
         return xxhash.xxh3_128_hexdigest(repr((LIST_VERSION, *self.stamp)).encode() + text).encode()
+
+
+@cache
+def _delete_unused_lists(folder: Path) -> None:
+    """Once in a process, which may go on to write the lists of thousands of shards."""
+    for path in folder.glob("*.json"):
+        with suppress(OSError):
+            if path.stat().st_mtime < time.time() - UNUSED_SECONDS:
+                path.unlink()
 
 
 _opened = lru_cache(OPEN_ARCHIVES)(OpenArchive)

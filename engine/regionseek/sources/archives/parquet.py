@@ -24,9 +24,13 @@ from regionseek.sources.selection import Selection
 from regionseek.store.column_types import stored_type
 
 BATCH_ROWS = 32
-CACHED_BYTES = 2**26  # loky takes a worker that grows by 300 MB for leaking, and restarts it
+CACHED_BYTES = 2**26  # in each process
 READ_BYTES = 2**20  # without a buffer, pyarrow reads a whole row group at once
 EXTENSIONS = {b"\xff\xd8": ".jpg", b"\x89P": ".png", b"RI": ".webp", b"GI": ".gif", b"II": ".tif", b"BM": ".bmp"}
+ONLY_PATHS = (
+    "its rows hold the paths of images but not their bytes, as to_parquet writes for images on disk; "
+    "ingest the folder of those images"
+)
 
 
 @dataclass
@@ -82,7 +86,19 @@ class Parquet:
         with _damage_as(BadArchive, "it is not a Parquet file, or is cut short"):
             if not self._image_columns:
                 names = ", ".join(self._file.schema_arrow.names[:20])
-                raise BadArchive(f"none of its columns ({names}) holds images as a struct of bytes and path")
+                raise BadArchive(f"none of its columns ({names}) holds one image a row, as a struct of bytes and path")
+            if self._holds_only_paths():
+                raise BadArchive(ONLY_PATHS)
+
+    def _holds_only_paths(self) -> bool:
+        """As far as the file's statistics tell, so that no row need be read."""
+        metadata = self._file.metadata
+        of_bytes = {path for column in self._image_columns for path in (column, f"{column}.bytes")}
+        numbers = [number for number in range(metadata.num_columns) if metadata.schema.column(number).path in of_bytes]
+        chunks = (metadata.row_group(group).column(n) for group in range(metadata.num_row_groups) for n in numbers)
+        return metadata.num_rows > 0 and all(
+            chunk.is_stats_set and chunk.statistics.null_count == chunk.num_values for chunk in chunks
+        )
 
     def scan(self) -> Iterator[Member]:
         """Reads all of the images' bytes, since nothing else tells their sizes."""
@@ -161,9 +177,16 @@ def _name(path: object, row: int, data: bytes) -> str:
     name = path.replace("\\", "/") if isinstance(path, str) else ""
     if "://" in name:  # as in zip://cats/1.jpg::https://host/all.zip; an address may hold a password or a signature
         name = posixpath.basename(name.partition("::")[0].partition("?")[0])
+    # Every row is meant, though its image may have come from ~/.cache, or from a folder that a walk would skip.
+    if any(map(_would_be_skipped, name.split("/"))):
+        name = posixpath.basename(name).lstrip(".")
     if Selection.has_image_name(name.encode()):
         return name
     return (name or str(row)) + EXTENSIONS.get(data[:2], ".jpg")
+
+
+def _would_be_skipped(part: str) -> bool:
+    return (part.startswith(".") and part not in (".", "..")) or Selection.is_system_folder(part.encode())
 
 
 @contextmanager

@@ -12,7 +12,7 @@ COMPRESSED = (
     "a compressed tar can only be read from its start, which would make each thumbnail as slow as the whole file; "
     "decompress it to a plain .tar (images hardly grow by that)"
 )
-COMPRESSED_STARTS = (b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
+COMPRESSED_STARTS = (b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
 CUT_SHORT = "it is cut short or damaged, and only its first part can be read"
 DAMAGE = (tarfile.TarError, ValueError, OverflowError, RecursionError)
 

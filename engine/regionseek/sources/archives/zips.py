@@ -1,6 +1,7 @@
 """Zip files."""
 
 import lzma
+import os
 import stat
 import threading
 import zipfile
@@ -16,6 +17,9 @@ ENCRYPTED_FLAG = 0x1
 UTF8_FLAG = 0x800
 DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, NotImplementedError, ValueError, IndexError)
 NOT_A_ZIP = "it is not a zip file, or is cut short"
+SPLIT = "it is the last part of a split zip; join the parts with: zip -s 0 FILE.zip --out WHOLE.zip"
+END_RECORD_BYTES = 22
+END_SIGNATURE = b"PK\5\6"
 
 
 class Zip:
@@ -30,12 +34,16 @@ class Zip:
         return zipfile.ZipFile(self._path)
 
     def check(self) -> None:
-        with open(self._path, "rb") as file, suppress(*DAMAGE):
-            if zipfile.is_zipfile(file):
-                return
+        with open(self._path, "rb") as file:
+            if _is_split(file):
+                raise BadArchive(SPLIT)
+            with suppress(*DAMAGE):
+                if zipfile.is_zipfile(file):
+                    return
         raise BadArchive(NOT_A_ZIP)
 
     def scan(self) -> Iterator[Member]:
+        self.check()
         try:
             with zipfile.ZipFile(self._path) as file:
                 entries = file.infolist()
@@ -51,6 +59,13 @@ class Zip:
         with self._lock, as_unreadable(DAMAGE):
             file = self._file.open(self._file.infolist()[member.position])
         return cast(IO[bytes], MemberFile(file, 0, member.size, DAMAGE))
+
+
+def _is_split(file: IO[bytes]) -> bool:
+    """zipfile would list the members of all parts, and then look for each of them in this one."""
+    file.seek(max(0, file.seek(0, os.SEEK_END) - END_RECORD_BYTES))
+    signature, part_number = file.read(4), int.from_bytes(file.read(2), "little")
+    return signature == END_SIGNATURE and part_number not in (0, 0xFFFF)  # the latter refers to a Zip64 record
 
 
 def _name(entry: zipfile.ZipInfo) -> str:
