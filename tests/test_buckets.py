@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import traceback
+from types import SimpleNamespace
 
 import pytest
 
@@ -84,6 +85,23 @@ def test_a_server_that_stops_during_the_downloads_blames_no_image(index, server,
     assert (report.added, report.unchanged, report.offline) == (8, 4, [])
 
 
+def test_an_object_that_the_server_refuses_fails_alone(index, server, monkeypatch):
+    import s3fs
+    from botocore.exceptions import ClientError
+
+    call = s3fs.S3FileSystem._call_s3
+
+    async def refusing(self, method, *arguments, **keywords):
+        if keywords.get("Key") == "trip/cats/1.jpg":  # as S3 answers for an object with an encryption key of its own
+            raise s3fs.errors.translate_boto_error(ClientError({"Error": {"Code": "400"}}, "HeadObject"))
+        return await call(self, method, *arguments, **keywords)
+
+    monkeypatch.setattr(s3fs.S3FileSystem, "_call_s3", refusing)
+    report = index.ingest(ROOT)
+    assert (report.added, report.failed, report.offline) == (11, 1, [])
+    assert "refused" in report.failures[0].reason
+
+
 def test_an_empty_or_missing_bucket_is_offline(index, server):
     index.ingest(ROOT)
     for folder in (server.bucket / "trip", server.bucket):
@@ -94,7 +112,7 @@ def test_an_empty_or_missing_bucket_is_offline(index, server):
 
 def test_what_cannot_be_a_root_is_refused_with_the_cause(index, server, monkeypatch):
     causes = {"s3://other": "no such bucket", f"{ROOT}/cats/0.jpg": "on its own", f"{ROOT}/0.tar": "local disks"}
-    causes["s4://album"] = "only s3://"
+    causes |= {"s4://album": "only s3://", "s3://": "names no bucket", "s3://my album/trip": "not a valid name"}
     for path, cause in causes.items():
         with pytest.raises(RegionseekError, match=cause):
             index.ingest(path)
@@ -162,6 +180,17 @@ def test_an_object_that_is_also_seen_as_a_file_is_no_copy_of_itself(index, serve
     index.ingest()
     assert index.duplicates(under=ROOT) == [[f"{ROOT}/cats/0.jpg", f"{ROOT}/dogs/0.jpg"]]
     assert index.duplicates() == [[f"{server.bucket}/trip/cats/0.jpg", f"{server.bucket}/trip/dogs/0.jpg"]]
+
+
+def test_a_mounted_bucket_is_no_copy_of_itself_whatever_times_it_shows(index, server, tmp_path, monkeypatch):
+    mounted = shutil.copytree(server.bucket / "trip/cats", tmp_path / "mounted")
+    for path in mounted.iterdir():
+        os.utime(path, (0, 0))
+    index.ingest(ROOT, mounted)
+    assert len(index.duplicates()) == 6
+    table = [SimpleNamespace(mountpoint=str(mounted), fstype="fuse.rclone")]
+    monkeypatch.setattr("psutil.disk_partitions", lambda all: table)
+    assert index.duplicates() == []
 
 
 def test_dask_workers_read_from_the_bucket_themselves(index, server, cluster):  # noqa: F811

@@ -36,7 +36,9 @@ def resolve(path: PathLike) -> str:
     if not expanded or "\0" in expanded:  # an unset shell variable must not come to mean the working folder
         raise InvalidOption(f"{expanded!r} is not a path")
     if is_url(expanded):
-        return expanded.rstrip("/")
+        if not is_url(address := expanded.rstrip("/")):  # nor may s3://$UNSET come to mean every bucket
+            raise InvalidOption(f"{expanded} names no bucket")
+        return address
     nearest = next((place for place in ancestors(expanded) if os.path.exists(place)), "")
     if os.path.isfile(nearest):  # the path itself, or the archive that it leads into
         folder, name = os.path.split(nearest)

@@ -1,6 +1,7 @@
 """Which files hold a content right now, each counted once however many paths lead to it."""
 
 import os
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from regionseek.catalog.images import IndexedImage
 from regionseek.catalog.loading import load_bytes
 from regionseek.errors import ImageUnavailable
 from regionseek.paths import is_url
+from regionseek.sources.mounts import Mounts
 
 
 @dataclass(frozen=True)
@@ -67,21 +69,26 @@ def _copy_at(path: str) -> _Copy:
 
 
 def _same_files(copies: dict[str, _Copy]) -> list[list[str]]:
-    """The paths, with those together that may lead to the very same bytes."""
+    """The paths, with those together that may lead to the very same bytes.
+
+    A bucket may be mounted, be served from a folder, or have a second name. So an object is taken for a namesake that
+    changed in the same second, or for one on a FUSE mount, which shows the time of the file that was uploaded.
+    """
+    mounts = Mounts() if any(map(is_url, copies)) else None
     first_by_trace: dict[object, _Copy] = {}
-    by_name_and_second: dict[tuple[str, int], list[_Copy]] = {}
-    paths_by_file: dict[object, list[str]] = {}
+    by_name_and_second: dict[tuple[str, int | None], list[_Copy]] = defaultdict(list)  # None is any second
+    paths_by_file: dict[object, list[str]] = defaultdict(list)
     for path in sorted(copies, key=is_url):
-        copy = copies[path]
+        copy, name = copies[path], os.path.basename(path)
+        second = None if copy.modified is None else int(copy.modified)
         twins = [first_by_trace.setdefault(copy.trace, copy)]
-        if copy.modified is not None:
-            # A bucket may be mounted, be served from a folder, or have a second name. It tells only whole seconds.
-            namesakes = by_name_and_second.setdefault((os.path.basename(path), int(copy.modified)), [])
-            twins += namesakes if is_url(path) else []
+        if is_url(path):
+            twins += by_name_and_second[name, second] + by_name_and_second[name, None]
         file = next((twin for twin in twins if twin.device != copy.device), copy)
-        if copy.modified is not None:
-            namesakes.append(file)
-        paths_by_file.setdefault((file.device, file.number), []).append(path)
+        paths_by_file[file.device, file.number].append(path)
+        if mounts and second is not None:
+            on_fuse = not is_url(path) and mounts.is_fuse(os.fsencode(os.path.realpath(path)))
+            by_name_and_second[name, None if on_fuse else second].append(file)
     return list(paths_by_file.values())
 
 

@@ -157,8 +157,13 @@ def _in_own_words(error: Exception, path: str) -> OSError:
         return FileNotFoundError(errno.ENOENT, "there is no such bucket, or nothing of that name in it")
     if isinstance(error, PermissionError):
         return PermissionError(errno.EACCES, "access is denied; check the credentials, and what they may read")
+    if kind == "ParamValidationError":
+        return OSError(errno.EINVAL, "that is not a valid name for a bucket or an object")
     if kind == "FileExpired":
         return OSError(errno.EBUSY, "it changed while it was being read")
+    # HTTP 400, as for an object that is encrypted with a key of its own. It must not hold up the objects after it.
+    if isinstance(error, OSError) and error.errno == errno.EINVAL:
+        return OSError(errno.EINVAL, "the server refused the request; check the name, region, token and encryption")
     if isinstance(error, ImportError):
         missing = MissingExtra("storage", "S3") if protocol == "s3" else f"it needs: pip install {PACKAGES[protocol]}"
         return SourceOffline(errno.ENOSYS, str(missing))

@@ -25,7 +25,8 @@ class Mounts:
     def __init__(self) -> None:
         import psutil
 
-        self.points = {os.fsencode(partition.mountpoint) for partition in psutil.disk_partitions(all=True)}
+        self._types = {os.fsencode(mount.mountpoint): mount.fstype for mount in psutil.disk_partitions(all=True)}
+        self.points = set(self._types)
         self._point_of: dict[bytes, bytes] = {}
 
     def point_of(self, real_path: bytes) -> bytes:
@@ -34,6 +35,10 @@ class Mounts:
             is_point = parent == real_path or real_path in self.points or os.path.ismount(real_path)
             self._point_of[real_path] = real_path if is_point else self.point_of(parent)
         return self._point_of[real_path]
+
+    def is_fuse(self, real_path: bytes) -> bool:
+        """Whether a program serves the file, as one does that mounts a bucket."""
+        return self._types.get(self.point_of(real_path), "").partition(".")[0] in ("fuse", "macfuse")
 
     def sight(self, folder: bytes) -> Sighting:
         real_path = os.path.realpath(folder)
