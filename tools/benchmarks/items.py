@@ -12,7 +12,6 @@ from regionseek import Index
 
 SIZE = 100_000
 ADDS = 1000
-BULK = 20_000
 QUERIES = 100
 PROCESSES = 7
 
@@ -46,7 +45,7 @@ def single_adds(work: Path, sizes: list[int]) -> Iterator[Row]:
 
 def bulk_adds(work: Path, sizes: list[int]) -> Iterator[Row]:
     """Into new indexes, so that both sides decode every image. Reading the files counts for both."""
-    folder = collection(work, BULK)
+    folder = collection(work, SIZE)
     paths = sorted(folder.rglob("*.jpg"))
     for path in paths:
         path.read_bytes()
@@ -54,7 +53,7 @@ def bulk_adds(work: Path, sizes: list[int]) -> Iterator[Row]:
         items = ((path.stem, path.read_bytes(), {"folder": path.parent.name}) for path in paths)
         added = seconds(partial(Index(Path(place, "added")).add_many, items))
         ingested = seconds(partial(Index(Path(place, "files")).ingest, folder))
-    yield at_most(f"`add_many` of {BULK:,} JPEGs, against `ingest` of the files", [added], [ingested], 1.3)
+    yield at_most(f"`add_many` of {SIZE:,} JPEGs, against `ingest` of the files", [added], [ingested], 1.3)
 
 
 def filtered_search(work: Path, sizes: list[int]) -> Iterator[Row]:

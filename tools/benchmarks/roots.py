@@ -18,7 +18,7 @@ from benchmarks.collection import collection, query_photos
 from benchmarks.measuring import COMMAND, Row, at_most, built_index, linked_copy, run, scratch, under
 from regionseek import Index
 
-ARCHIVED_IMAGES = 20_000
+ARCHIVED_IMAGES = 100_000
 WATCHED_IMAGES = 100_000
 NEW_FILES = 10
 GROUP_ROWS = 100  # as Hugging Face writes images
