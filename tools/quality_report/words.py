@@ -18,7 +18,7 @@ from regionseek.search.words import GOOD_PROBABILITY
 from regionseek.store.snapshot import Reader
 
 FORMS = {"scenes": "{}", "logos": "{} logo"}
-# Things that the rooms and streets are most unlikely to hold. Nobody has checked every picture on their walls.
+# Things that the rooms and streets are unlikely to hold.
 ABSENT = (
     *("a giraffe", "a penguin", "a kangaroo", "a hedgehog", "an octopus", "a crocodile", "a panda", "a gorilla"),
     *("a submarine", "a space shuttle", "an astronaut", "a saxophone", "a chainsaw", "a unicycle", "a snowman"),
@@ -97,6 +97,6 @@ def section(work: Path) -> str:
         ),
         f"""The good hits are those with a `probability` of {GOOD_PROBABILITY} or more. Over all labels together:""",
         table(["set", "precision", "recall", "labels with a good hit"], cut_offs),
-        f"""Of {len(ABSENT)} things that scenes should not hold, such as "{ABSENT[0]}", {refused} got no good hit. The
-        regions, the boxes and the cut-off were chosen on these sets, where both halves of the labels agreed.""",
+        f"""Of {len(ABSENT)} things that scenes should not hold, such as "{ABSENT[0]}", {refused} got no good hit; one
+        photo does show a gorilla. The regions, the boxes and the cut-off were chosen on these sets.""",
     )
