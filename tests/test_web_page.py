@@ -215,7 +215,7 @@ def test_hits_can_be_cropped_to_the_found_part(user, site):
 
 @pytest.mark.parametrize("device", ["touch"])
 def test_a_phone_has_large_targets_and_nothing_overhangs(user, hits):
-    sizes = user.page.locator(".card .icon, header button, #modes button").evaluate_all(
+    sizes = user.page.locator(":is(.card .icon, header button, header summary, #modes button):visible").evaluate_all(
         "buttons => buttons.flatMap((button) => [button.offsetWidth, button.offsetHeight])"
     )
     assert min(sizes) >= 36
