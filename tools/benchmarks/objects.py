@@ -27,6 +27,10 @@ def _middle_box(photo: Path) -> Box:
     return width // 4, height // 4, width // 2, height // 2
 
 
+def _boxed_queries() -> list[tuple[Path, Box]]:
+    return [(photo, _middle_box(photo)) for photo in query_photos()[: WARMING + QUERIES]]
+
+
 def _searcher(index: Index, **options: object) -> Searcher:
     return Searcher([Reader(index.path).snapshot()], SearchOptions(k=HITS, method="objects", **options))
 
@@ -57,9 +61,8 @@ def objects_search(work: Path, sizes: list[int]) -> Iterator[Row]:
     added = family_bytes(index, "objects")
     yield Row("disk an image that objects add", f"{added / 1000:.1f} KB", "", "", "at most 16 KB", added <= 16_000)
 
-    queries = [(photo, _middle_box(photo)) for photo in query_photos()[: WARMING + QUERIES]]
     searcher, exhaustive = _searcher(index), _searcher(index, exhaustive=True)
-    examples = [searcher.example(photo, box) for photo, box in queries]
+    examples = [searcher.example(photo, box) for photo, box in _boxed_queries()]
     for example in examples[:WARMING]:
         _ranked(searcher, example)
     times = [seconds(lambda: _ranked(searcher, example)) for example in examples[WARMING:]]  # noqa: B023
@@ -73,6 +76,11 @@ def objects_search(work: Path, sizes: list[int]) -> Iterator[Row]:
     same = sum(searcher.hits(example, Stats()) == exhaustive.hits(example, Stats()) for example in checked)
     yield Row("`objects` equals `--exhaustive`", f"{same} of {len(checked)}", "", "", "all", same == len(checked))
 
+    yield from default_for_a_box(index, images)
+
+
+def default_for_a_box(index: Index, images: str) -> Iterator[Row]:
+    queries = _boxed_queries()
     times = [seconds(lambda: index.search(photo, HITS, box=box)) for photo, box in queries][WARMING:]  # noqa: B023
     yield under(f"the default for `--box`, warm, from the file, {images}", times, 0.4)
     commands = [("search", photo, "--box", ",".join(map(str, box)), "--index", index.path) for photo, box in queries]

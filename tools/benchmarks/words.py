@@ -11,7 +11,8 @@ from PIL import Image
 
 from benchmarks.collection import collection, query_photos
 from benchmarks.extras import ingest_against_transformers
-from benchmarks.measuring import Row, built_index, family_bytes, linked_copy, run, seconds, under
+from benchmarks.measuring import Row, family_bytes, linked_copy, neural_index, run, seconds, under
+from benchmarks.objects import default_for_a_box
 from regionseek import Index, models
 from regionseek.content import content_id
 from regionseek.features.text.regions import SCALE
@@ -53,11 +54,11 @@ class _MixingExecutor(LocalExecutor):
             return Described(identity, *Image.open(file).size, "JPEG", vectors={"text": rows.tobytes()})
 
 
-def text_index(work: Path, size: int) -> Index:
+def full_index(work: Path) -> Index:
     """The model would take an hour for 100,000 photos. A search measures every row, so its time is the same for any."""
-    index = Index(work / f"text-{size}.index")
+    index = Index(work / "full.index")
     if not index.path.exists():
-        linked_copy(built_index(work, size).path, index.path)
+        linked_copy(neural_index(work).path, index.path)
     real = Index(work / "text-described.index")
     real.ingest(collection(work, DESCRIBED), text=True)
     snapshot = Reader(real.path).snapshot()
@@ -69,7 +70,7 @@ def text_index(work: Path, size: int) -> Index:
 
 
 def text_search(work: Path, sizes: list[int]) -> Iterator[Row]:
-    index = text_index(work, IMAGES)
+    index = full_index(work)
     added = family_bytes(index, "text")
     yield Row(
         "disk an image that the text family adds", f"{added / 1000:.1f} KB", "", "", "at most 24 KB", added <= 24e3
@@ -82,6 +83,7 @@ def text_search(work: Path, sizes: list[int]) -> Iterator[Row]:
     yield under("`regionseek search --text`, the same images", times, 1)
     times = [seconds(partial(index.search, photo, method="text")) for photo in query_photos()[:13]][3:]
     yield under("`--method text`, warm, from a photo, the same images", times, None)
+    yield from default_for_a_box(index, "the same images, with every family")
 
     checked = TEXTS[::8]
     same = sum(list(index.search(text=text)) == list(index.search(text=text, exhaustive=True)) for text in checked)
