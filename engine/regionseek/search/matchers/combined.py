@@ -30,7 +30,6 @@ from regionseek.search.methods import METHODS, Term
 from regionseek.search.options import SearchOptions
 from regionseek.search.query_image import QueryImage
 from regionseek.search.voted_box import voted_box
-from regionseek.threads import run_all
 
 PLACING_EVIDENCE = 1.5  # from here on, the points' box is the better one
 PLACING_LEAD = 0.1  # from so far under the ceiling, the image holds the very crop, and its window is the better box
@@ -96,6 +95,7 @@ class CombinedMatcher(Matcher[Descriptions]):
             self.capped["histograms"] = WindowMatcher(corpus, METHODS["regions"].anywhere, options)
         self.points = PointMatcher(corpus, terms[-1:], options) if self._weights.get("points") else None
         self._scale = BESIDE_REGIONS if by_regions else BESIDE_WINDOWS
+        warmup.expect_soon(sum(view.segment.rows for view in corpus.views) * WindowComparison.interpreted_bytes)
 
     def describe(self, image: QueryImage) -> Descriptions:
         likeness, capped = self.likeness.describe(image), {}
@@ -110,12 +110,7 @@ class CombinedMatcher(Matcher[Descriptions]):
     def rank(
         self, query: Query[Descriptions], views: Sequence[SegmentView], wanted: Wanted, stats: Stats, parallel: bool
     ) -> list[Match]:
-        window_bytes = sum(view.segment.rows for view in views) * WindowComparison.interpreted_bytes
-        tasks: list[Callable[[], Any]] = [
-            partial(self._findings, query, views, wanted, stats, parallel),
-            partial(warmup.expect, window_bytes),
-        ]
-        findings, _ = run_all(tasks, parallel)
+        findings = self._findings(query, views, wanted, stats, parallel)
         standing_out = {label: self._standing_out(label, query, views, stats, parallel) for label in self.capped}
         likeness = _part(query, attrgetter("likeness"))
         if isinstance(self.likeness, ExpandingMatcher):

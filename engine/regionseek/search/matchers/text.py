@@ -1,8 +1,6 @@
 """Words, images or both, against the regions of the family `text`."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -23,7 +21,6 @@ from regionseek.search.options import SearchOptions
 from regionseek.search.query_image import QueryImage
 from regionseek.search.region_ranking import nearest_squared
 from regionseek.store.ragged import Ragged
-from regionseek.threads import run_all
 
 QUERY_CONTEXT = 2.0
 WHOLE_WEIGHT = 0.6
@@ -48,16 +45,10 @@ class TextMatcher(RegionMatcher):
         if options.candidates:
             raise InvalidOption("the method text scores every image, so it has no candidates; leave out --candidates")
         self._spec = corpus.snapshots[0].manifest.recipe.model(models.SIGLIP2.name)
-        self._wanted, self._unwanted = self._embedded_words() if options.has_words else ([], [])
-
-    def _embedded_words(self) -> list[list[np.ndarray]]:
-        def embed() -> list[list[np.ndarray]]:
-            groups = self.options.text, self.options.not_text
-            return [[turned(words.embed(self._spec, text)) for text in group] for group in groups]
-
-        scanned_bytes = self.corpus.count * (1 + REGIONS) * self.family.row.itemsize
-        tasks: list[Callable[[], Any]] = [embed, partial(warmup.expect, scanned_bytes)]
-        return run_all(tasks, parallel=True)[0]
+        warmup.expect_soon(corpus.count * (1 + REGIONS) * self.family.row.itemsize)
+        self._wanted, self._unwanted = (
+            [turned(words.embed(self._spec, text)) for text in group] for group in (options.text, options.not_text)
+        )
 
     def notes(self) -> list[str]:
         ends = (words.tokenise(text).left_out.strip() for text in (*self.options.text, *self.options.not_text))
