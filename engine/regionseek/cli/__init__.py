@@ -17,7 +17,7 @@ from regionseek.cli.options import Verbose
 from regionseek.errors import RegionseekError
 
 app = typer.Typer(
-    help="Search a collection of images with a photo or a part of one.",
+    help="Search a collection of images with words, a photo or a part of one.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},

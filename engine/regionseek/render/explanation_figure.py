@@ -163,7 +163,7 @@ def _sum(numbers: ExplainedNumbers) -> Image.Image:
             "objects": "the nearest region",
             "histograms": "the nearest window",
             "points": "the points that agree",
-        }.get(label, "the matching window")
+        }.get(label, "the matching part")
         write(line, INK, label, in_place if numbers.blocks or numbers.whole_images else anywhere, *figures)
         if part:
             middle, end = (line + 0.5) * LINE_HEIGHT, bar_start + bar_room * part / parts.max()
