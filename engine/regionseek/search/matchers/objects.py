@@ -9,7 +9,6 @@ from regionseek import models
 from regionseek.catalog.corpus import Corpus, SegmentView
 from regionseek.features.family import VECTOR_FIELD
 from regionseek.features.objects.parts import QUERY_CONTEXT, STAGE_SIDE, context_box, part_vector, staged, thing_vector
-from regionseek.models.base import unit
 from regionseek.search.hits import Stats
 from regionseek.search.matchers.base import Match, PairMatch, Query, Wanted
 from regionseek.search.matchers.regions import Expansion, RegionMatcher, RegionQuery
@@ -20,7 +19,8 @@ from regionseek.search.region_ranking import squared_distances
 
 SEEDS = 30
 STEPS = 5
-STEP_WEIGHT = 0.5  # times its cosine, so that a query with no good hit hardly moves
+STEP_WEIGHT = 1.5
+STEP_POWER = 3  # of a hit's cosine with the query as it was, so that one with no good hit, such as a crop, hardly moves
 
 
 class ObjectMatcher(RegionMatcher):
@@ -40,11 +40,11 @@ class ObjectMatcher(RegionMatcher):
 
 def _walked(vector: np.ndarray, regions: np.ndarray) -> np.ndarray:
     """Each step takes in the region that is nearest by then, so hits that agree with each other beat a stray one."""
+    weights = STEP_WEIGHT * (regions @ vector).clip(0) ** STEP_POWER
+    left = np.ones(len(regions), bool)
     for _ in range(min(STEPS, len(regions))):
-        cosines = regions @ unit(vector)
-        best = cosines.argmax()
-        vector = vector + STEP_WEIGHT * max(cosines[best], 0) * regions[best]
-        regions = np.delete(regions, best, axis=0)
+        best = np.where(left, regions @ vector, -np.inf).argmax()
+        vector, left[best] = vector + weights[best] * regions[best], False
     return vector
 
 
