@@ -16,6 +16,11 @@ import pytest
 from regionseek import Index, RegionseekError
 from scenes import save_scene
 
+ANOTHER_VERSION = """
+from regionseek.features.families import STANDARD_FAMILIES
+object.__setattr__(STANDARD_FAMILIES[0], "version", "0")
+"""
+
 
 class Cluster:
     def __init__(self, folder):
@@ -109,11 +114,7 @@ def test_a_lost_scheduler_is_a_clear_error_and_the_ingest_resumes(cluster, many,
             "from regionseek.sources import local\nlocal.open = lambda path, mode: open('/unmounted' + path, mode)",
             "does not see",
         ),
-        (
-            "from regionseek.features.families import STANDARD_FAMILIES\n"
-            "object.__setattr__(STANDARD_FAMILIES[0], 'version', '0')",
-            "another version",
-        ),
+        (ANOTHER_VERSION, "another version"),
     ],
 )
 def test_unfit_workers_give_a_clear_error_and_mark_no_file(cluster, photos, tmp_path, preload, message):
@@ -122,6 +123,13 @@ def test_unfit_workers_give_a_clear_error_and_mark_no_file(cluster, photos, tmp_
     with pytest.raises(RegionseekError, match=message):
         index.ingest(photos, cluster=cluster.address)
     assert index.status().failed == 0
+
+
+def test_an_ingest_that_stops_with_tasks_in_flight_does_not_hang_the_next(cluster, photos, tmp_path):
+    cluster.add_workers(1, ANOTHER_VERSION)
+    for _ in range(100):  # closing the client races with the tasks' answers
+        with pytest.raises(RegionseekError, match="another version"):
+            Index(tmp_path / "index").ingest(photos, cluster=cluster.address)
 
 
 def test_optional_families_from_a_cluster_equal_local_ones(neural_model, cluster, photos, tmp_path):

@@ -1,5 +1,6 @@
 """Run tasks on an existing Dask cluster whose workers see the images under the same paths."""
 
+import asyncio
 import os
 import time
 from concurrent.futures import CancelledError, Future
@@ -45,17 +46,14 @@ class ClusterExecutor:
         # As one opaque argument: Dask would otherwise search every tuple and string in it for tasks.
         remote = self._client.submit(_Call(jobs, settings), pure=False, key=f"regionseek-{os.urandom(12).hex()}")
         self._futures.add(remote)
-        local: Future = Future()
+        # Not by add_done_callback: all clients share its one thread, and closing this one could block that for good.
+        return asyncio.run_coroutine_threadsafe(self._fetch(remote), self._client.loop.asyncio_loop)
 
-        def fetch(done: Any) -> None:
-            self._futures.discard(done)
-            try:
-                local.set_result(done.result())
-            except BaseException as error:
-                local.set_exception(error)
-
-        remote.add_done_callback(fetch)
-        return local
+    async def _fetch(self, remote: Any) -> list[Outcome]:
+        try:
+            return await remote
+        finally:
+            self._futures.discard(remote)
 
     def outcomes(self, future: Future) -> list[Outcome]:
         try:
