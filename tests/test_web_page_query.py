@@ -145,6 +145,7 @@ def test_clearing_the_folder_clears_the_filter_and_loses_no_click(user, site, qu
 def test_a_near_miss_of_a_folder_keeps_the_hits_and_gets_a_suggestion(user, site, query):
     user.visit(site.server, id=query)
     user.page.fill("#folder", "evens ")
+    expect(user.page.locator("#folders option")).to_have_count(1)
     expect(user.page.locator("#folders option")).to_have_attribute("value", "even")
     user.page.keyboard.press("Enter")
     user.reads("#banners", "No indexed image is in that folder")
