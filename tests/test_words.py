@@ -98,6 +98,8 @@ def test_what_is_not_there_does_not_look_like_a_result(library, cli, tmp_path):
     assert (answer.good, answer.remark) == (0, "no image seems to show this")
     assert not index.search(text="a giraffe", good_only=True)
     assert "No match" in cli("search", "--text", "a giraffe", "--index", index.path).stdout
+    saved = cli("search", "--text", "a giraffe", "--output", tmp_path / "hits.csv", "--index", index.path)
+    assert "no image seems to show this" in saved.stderr
     index.search(text="a giraffe <b>").write(tmp_path / "hits.html")
     page = (tmp_path / "hits.html").read_text()
     assert "No match" in page

@@ -171,8 +171,13 @@ def search(
     elif paths or null:
         _print_paths(_with_remarks(answers, batch, quiet), null)
     elif output:
-        with console.progress_bar("Searching", "Searching", quiet or len(batch) == 1) as progress:
-            batch.write(output, progress)
+        if len(batch) == 1:
+            results = batch.collect()
+            results.write(output)
+            _note_remarks(results.answers[0], batch, quiet)
+        else:
+            with console.progress_bar("Searching", "Searching", quiet) as progress:
+                batch.write(output, progress)
         answered = count(batch.answered, "query", "queries")
         note(f"Wrote the hits of {answered} in {folders} to {output}", quiet)
     else:
@@ -194,13 +199,17 @@ def search(
 
 def _with_remarks(answers: Iterable["Answer"], batch: "Batch", quiet: bool) -> Iterator["Answer"]:
     for answer in answers:
-        if answer.fallback and len(batch) == 1:
-            note("no relevant object was found in the query, so all blocks are compared", quiet)
-        if answer.remark:
-            note(f"{answer.name}: {answer.remark}", quiet)
-        elif answer.good and answer.good < len(answer.hits):
-            note(f"{answer.name}: {_end_of_good(answer)}", quiet)
+        _note_remarks(answer, batch, quiet)
         yield answer
+
+
+def _note_remarks(answer: "Answer", batch: "Batch", quiet: bool) -> None:
+    if answer.fallback and len(batch) == 1:
+        note("no relevant object was found in the query, so all blocks are compared", quiet)
+    if answer.remark:
+        note(f"{answer.name}: {answer.remark}", quiet)
+    elif answer.good and answer.good < len(answer.hits):
+        note(f"{answer.name}: {_end_of_good(answer)}", quiet)
 
 
 def _end_of_good(answer: "Answer") -> str:
