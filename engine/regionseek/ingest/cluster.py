@@ -28,7 +28,7 @@ class ClusterExecutor:
         self._killed = distributed.KilledWorker
         self._futures: set[Any] = set()
         try:
-            self._client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+            self._client: Any = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise RegionseekError(f"no Dask scheduler answers at {address}; start one with: dask scheduler") from error
         self._last_with_workers = time.monotonic()
