@@ -4,6 +4,7 @@ import io
 import random
 from pathlib import Path
 
+import imagecodecs
 import numpy as np
 import pillow_heif
 import pytest
@@ -51,11 +52,13 @@ def random_file(format, long_side, generator):
 
 
 def plain_decode(data, format):
+    if format == "JXL":
+        samples = np.atleast_3d(imagecodecs.jpegxl_decode(data))
+        return np.broadcast_to(samples / (257 if samples.dtype == np.uint16 else 1), (*samples.shape[:2], 3))
     if format == "HEIF":
         image = pillow_heif.open_heif(io.BytesIO(data)).to_pillow()  # which libheif has turned
     else:
-        image = Image.open(io.BytesIO(data))
-        image = image if format == "JXL" else ImageOps.exif_transpose(image)
+        image = ImageOps.exif_transpose(Image.open(io.BytesIO(data)))
     return np.dstack([np.asarray(image) / 257] * 3) if image.mode.startswith("I") else np.asarray(image.convert("RGB"))
 
 

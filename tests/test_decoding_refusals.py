@@ -1,3 +1,4 @@
+import io
 import pickle
 import random
 import struct
@@ -89,11 +90,12 @@ def test_two_hundred_megapixels_fit_in_little_memory():
         decode(flat_jpeg(32000, 32000))
 
 
-@pytest.mark.parametrize(("format", "options"), [("PNG", {}), ("TIFF", {"compression": "tiff_lzw"})])
+@pytest.mark.parametrize(("format", "options"), [("JPEG", {}), ("PNG", {}), ("TIFF", {"compression": "tiff_lzw"})])
 def test_pillows_own_limit_neither_applies_nor_changes(format, options, monkeypatch):
     data = encode(scene(), format, **options)
+    expected = np.asarray(Image.open(io.BytesIO(data)))
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
-    assert np.array_equal(decode(data).pixels, scene())
+    assert np.array_equal(decode(data).pixels, expected)
     assert Image.MAX_IMAGE_PIXELS == 100
 
 

@@ -18,6 +18,7 @@ from ..metadata import metadata_of
 from ..raster import Raster
 from ..request import Request
 from .jpeg_ending import END_MARKER, decode_to_the_end
+from .pillow_limit import at_any_size
 from .stored_image import StoredImage
 
 _PICTURE_ENTRIES = 0xB002
@@ -92,8 +93,12 @@ def _decode(data: bytes, mode: str, size: tuple[int, int], reduction: int) -> np
 
 
 def _read_header(file: BinaryIO) -> JpegImageFile:
-    try:
+    def from_the_start() -> JpegImageFile:
+        file.seek(0)
         return JpegImageFile(file)
+
+    try:
+        return at_any_size(from_the_start)
     except (SyntaxError, OSError, struct.error) as error:
         if depth := re.search(r"cannot handle (12|16)-bit", str(error)):
             raise UnreadableImage(f"{depth[1]}-bit JPEG is not supported") from None

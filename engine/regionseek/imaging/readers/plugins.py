@@ -47,11 +47,14 @@ _PLUGINS = {
 class _Stream(io.BytesIO):
     """Notes whether a decoder asked for bytes that the file does not have."""
 
-    ran_out = False
+    def __init__(self, data: bytes) -> None:
+        super().__init__(data)
+        self.ran_out = False
+        self._length = len(data)
 
     def read(self, size: int | None = -1, /) -> bytes:
         block = super().read(size)
-        self.ran_out |= bool(size) and not block
+        self.ran_out |= not block and self.tell() >= self._length  # Pillow may ask only for what is left
         return block
 
 

@@ -17,6 +17,7 @@ from ..failures import cut_off
 from ..metadata import read_metadata
 from ..raster import Raster
 from ..request import Request
+from .pillow_limit import at_any_size
 from .raw import RawImage
 from .stored_image import StoredImage
 
@@ -24,7 +25,7 @@ _SENSOR_PHOTOMETRICS = (32803, 34892)  # colour filter array, linear raw
 _SENSOR_COMPRESSIONS = (32767, 32769, 32770, 32772, 34713, 65000, 65535)  # the camera makers' own
 _WHITE_IS_ZERO, _GREY, _RGB = 0, 1, 2
 _PREVIEW_OR_MASK = 0b101  # bits of NewSubfileType
-# libtiff hands over samples in the machine's byte order, and Pillow would swap these once more.
+# libtiff hands over samples in the machine's byte order, and Pillow before 13.1 would swap these once more.
 _NATIVE_RAW_MODES = {"F;32BF": "F;32NF", "I;16BS": "I;16NS", "I;32BS": "I;32NS"}
 
 
@@ -60,7 +61,7 @@ class TiffImage(StoredImage):
         marked = self.metadata.named_space if image.mode == "RGB" else None
         self.colour_space = declared_space(None if image.mode == "LAB" else tags.get(Tag.InterColorProfile), marked)
         self._plain_type = _plain_sample_type(tags)
-        self.swapped_by_libtiff = image.use_load_libtiff and _raw_mode(image.tile[0]) in _NATIVE_RAW_MODES
+        self.swapped_by_libtiff = image.use_load_libtiff and tags.prefix == b"MM" and image.mode in ("F", "I")
 
     def decoder_bytes(self, request: Request) -> int:
         if self._plain_type is not None:
@@ -77,7 +78,9 @@ class TiffImage(StoredImage):
         # Given its memory, the plug-in does not impose Pillow's own pixel limit.
         image.im = Image.new(image.mode, self.size, None).im
         if self.swapped_by_libtiff:
-            image.tile = [_with_raw_mode(tile, _NATIVE_RAW_MODES[_raw_mode(tile)]) for tile in image.tile]
+            image.tile = [
+                _with_raw_mode(tile, _NATIVE_RAW_MODES.get(_raw_mode(tile), _raw_mode(tile))) for tile in image.tile
+            ]
         elif not image.use_load_libtiff and set(tags.get(Tag.BitsPerSample, ())) == {16}:
             # Pillow takes the separate planes of a 16-bit file for 8-bit ones, which gives noise.
             suffix = ";16L" if tags.prefix == b"II" else ";16B"
@@ -128,13 +131,9 @@ class _Page(TiffImageFile):
         file.seek(0)
         super().__init__(file)
 
-    @property
-    def tag_v2(self) -> ImageFileDirectory_v2:
-        return self._directory
-
-    @tag_v2.setter
-    def tag_v2(self, _: ImageFileDirectory_v2) -> None:
-        """The plug-in offers the directory that it has made from the file's header."""
+    def __setattr__(self, name: str, value: object) -> None:
+        """Our directory takes the place of the one that the plug-in makes from the file's header."""
+        super().__setattr__(name, self._directory if name == "tag_v2" else value)
 
     def getexif(self) -> Image.Exif:
         """Only what the plug-in needs to turn the page."""
@@ -145,7 +144,7 @@ class _Page(TiffImageFile):
 
 def _open_page(file: BinaryIO, tags: ImageFileDirectory_v2, orientation: int) -> TiffImageFile:
     try:
-        return _Page(file, tags, orientation)
+        return at_any_size(lambda: _Page(file, tags, orientation))
     except SyntaxError as error:
         if "unknown pixel mode" in str(error):
             raise UnreadableImage("TIFF with an unsupported kind of pixel, such as floating-point colour") from None
