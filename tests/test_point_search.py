@@ -109,7 +109,8 @@ def test_votes_find_what_exhaustive_does_among_many_copies(originals, tmp_path, 
     photo, random = opened(originals[1]).reduce(2), np.random.default_rng(0)
     copies = [tmp_path / f"{number}.jpg" for number in range(130)]
     for path in copies:
-        photo.crop((*random.integers(20, size=2), *(photo.size - random.integers(20, size=2)))).save(path, quality=95)
+        rectangle = np.r_[random.integers(20, size=2), photo.size - random.integers(20, size=2)]
+        photo.crop(rectangle.tolist()).save(path, quality=95)
     index = with_points(tmp_path / "index", copies + originals[30:90])
     default, exhaustive = (list(index.search(photo, None, same=True, exhaustive=flag)) for flag in (False, True))
     assert default == exhaustive and sorted(paths(default)) == sorted(map(str, copies))

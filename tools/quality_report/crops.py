@@ -33,7 +33,7 @@ def random_crops(photos: list[Path]) -> list[Crop]:
         corner = random.integers(image.size - size + 1)
         scaled = (size * random.uniform(*SCALES)).astype(int).tolist()
         jpeg = io.BytesIO()
-        image.crop((*corner, *(corner + size))).resize(scaled).save(jpeg, "JPEG", quality=JPEG_QUALITY)
+        image.crop(np.r_[corner, corner + size].tolist()).resize(scaled).save(jpeg, "JPEG", quality=JPEG_QUALITY)
         crops.append(Crop(content_id(photos[number].read_bytes()).hex(), corner + size / 2, jpeg.getvalue()))
     return crops
 

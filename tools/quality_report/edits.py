@@ -23,7 +23,7 @@ def _sentence(random: np.random.Generator, words: int) -> str:
 def cut(photo: Image.Image, random: np.random.Generator, share: float) -> Image.Image:
     size = (np.array(photo.size) * share).astype(int)
     corner = random.integers(photo.size - size + 1)
-    return photo.crop((*corner, *(corner + size)))
+    return photo.crop(np.r_[corner, corner + size].tolist())
 
 
 def turned(photo: Image.Image, random: np.random.Generator) -> Image.Image:

@@ -21,7 +21,7 @@ Pairs = set[tuple[str, str]]  # (in train, in test)
 
 def cut(image: Image.Image, share: float, random: np.random.Generator) -> Image.Image:
     width, height = (round(side * share) for side in image.size)
-    left, top = random.integers(image.width - width + 1), random.integers(image.height - height + 1)
+    left, top = int(random.integers(image.width - width + 1)), int(random.integers(image.height - height + 1))
     return image.crop((left, top, left + width, top + height))
 
 
