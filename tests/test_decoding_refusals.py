@@ -2,6 +2,7 @@ import io
 import pickle
 import random
 import struct
+import tracemalloc
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
@@ -97,6 +98,15 @@ def test_pillows_own_limit_neither_applies_nor_changes(format, options, monkeypa
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
     assert np.array_equal(decode(data).pixels, expected)
     assert Image.MAX_IMAGE_PIXELS == 100
+
+
+def test_a_tiff_is_not_copied_to_be_decoded():
+    data = encode(noise(64, 96, 3), "TIFF", compression="tiff_lzw") + bytes(20_000_000)
+    tracemalloc.start()
+    decode(data)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < len(data) / 2
 
 
 def test_running_out_of_memory_is_not_blamed_on_the_file(monkeypatch):

@@ -21,6 +21,14 @@ class Span(NamedTuple):
         return read_at(file, self.start, min(self.end, file_size(file)) - self.start)
 
 
+class MemoryFile(io.BytesIO):
+    """A file to be read, that shares the bytes that it is given."""
+
+    def getbuffer(self) -> memoryview:
+        """Pillow measures a file by this, and BytesIO would copy all of it to make the view writable."""
+        return memoryview(self.getvalue())
+
+
 def read_at(file: BinaryIO, start: int, count: int = -1) -> bytes:
     """Reading the whole of a BytesIO gives its own bytes, not a copy."""
     file.seek(start)

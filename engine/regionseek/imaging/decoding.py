@@ -1,6 +1,5 @@
 """The one path from a file or a query to pixels: read, shrink, convert to sRGB, turn upright."""
 
-import io
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -11,6 +10,7 @@ from PIL import Image
 
 from ..errors import InvalidOption, UnreadableImage
 from .colour import to_srgb
+from .containers import MemoryFile
 from .failures import guarded
 from .formats import identify
 from .orientation import stored_box, turn_upright, upright_size
@@ -124,7 +124,7 @@ def decode_frames(
 def _open(data: bytes) -> StoredImage:
     format = identify(data)
     with guarded(format, len(data)):
-        return open_image(io.BytesIO(data), format)
+        return open_image(MemoryFile(data), format)
 
 
 def _first_picture(image: StoredImage, request: Request, detail_side: int | None) -> Picture:

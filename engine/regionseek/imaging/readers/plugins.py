@@ -1,6 +1,5 @@
 """The formats whose pixels Pillow's own plug-ins decode."""
 
-import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -11,7 +10,7 @@ from PIL import Image, ImageFile
 
 from ...errors import RegionseekError
 from ..colour import declared_space
-from ..containers import check_boxes, file_size, read_at
+from ..containers import MemoryFile, check_boxes, file_size, read_at
 from ..failures import cut_off, require_memory
 from ..metadata import metadata_of
 from ..raster import Raster
@@ -44,17 +43,14 @@ _PLUGINS = {
 }
 
 
-class _Stream(io.BytesIO):
+class _Stream(MemoryFile):
     """Notes whether a decoder asked for bytes that the file does not have."""
 
-    def __init__(self, data: bytes) -> None:
-        super().__init__(data)
-        self.ran_out = False
-        self._length = len(data)
+    ran_out = False
 
     def read(self, size: int | None = -1, /) -> bytes:
         block = super().read(size)
-        self.ran_out |= not block and self.tell() >= self._length  # Pillow may ask only for what is left
+        self.ran_out |= not block and self.tell() >= len(self.getvalue())  # Pillow may ask only for what is left
         return block
 
 
