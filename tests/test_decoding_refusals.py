@@ -94,7 +94,7 @@ def test_two_hundred_megapixels_fit_in_little_memory():
 @pytest.mark.parametrize(("format", "options"), [("JPEG", {}), ("PNG", {}), ("TIFF", {"compression": "tiff_lzw"})])
 def test_pillows_own_limit_neither_applies_nor_changes(format, options, monkeypatch):
     data = encode(scene(), format, **options)
-    expected = np.asarray(Image.open(io.BytesIO(data)))
+    expected = np.asarray(Image.open(io.BytesIO(data))) if format == "JPEG" else scene()
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
     assert np.array_equal(decode(data).pixels, expected)
     assert Image.MAX_IMAGE_PIXELS == 100
